@@ -37,6 +37,9 @@
 
 // Imports run one way: data, then the adapter and store traits, then the runtime, the outbox, the
 // inbox, and last the handle.
+//
+// A `Box::pin` around an awaited call marks a rare path, and keeps it out of the future that every
+// message pays for.
 pub mod adapter;
 mod data;
 mod error;

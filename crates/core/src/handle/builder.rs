@@ -55,7 +55,7 @@ impl Builder {
             settings: Settings::default(),
             hooks: Hooks::default(),
             clock: Clock::default(),
-            outcomes: Arc::new(Outcomes::new()),
+            outcomes: Arc::default(),
         }
     }
 

@@ -50,3 +50,29 @@ pub(super) fn stops(
     ];
     gates.into_iter().find_map(|(closed, reason)| closed.then_some(reason))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Sender;
+
+    #[test]
+    fn the_first_closed_gate_is_the_reason() {
+        let mut event = Event::new("chat", "1", Sender::new("ann"), "Hi");
+        (event.sender.is_self, event.sender.is_bot) = (true, true);
+        (event.origin, event.overheard) = (Some(Origin::Notice), true);
+        let (nobody, ann) = (Allow::nobody(), Allow::senders(["ann"]));
+        let stops = |event: &Event, allow, bots| stops(event, &"bot".into(), allow, bots);
+
+        assert_eq!(stops(&event, &nobody, false), Some(DropReason::OwnEcho));
+        event.sender.is_self = false;
+        assert_eq!(stops(&event, &nobody, false), Some(DropReason::Notice));
+        event.origin = None;
+        assert_eq!(stops(&event, &nobody, false), Some(DropReason::Bot));
+        assert_eq!(stops(&event, &nobody, true), Some(DropReason::NotAllowed));
+        event.sender.is_bot = false;
+        assert_eq!(stops(&event, &ann, false), Some(DropReason::Overheard));
+        event.overheard = false;
+        assert_eq!(stops(&event, &ann, false), None);
+    }
+}

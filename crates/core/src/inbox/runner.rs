@@ -13,7 +13,7 @@ use crate::Error;
 use crate::data::{EventId, EventKind, EventState, Origin, Payload, Relation, Timestamp};
 use crate::runtime::{LaneGuard, Overlap, decode};
 use crate::store::{
-    Book, Lane, Record, Standing, Status, StoreError, StoreErrorKind, Update, Write,
+    Book, Lane, ProcessId, Record, Standing, Status, StoreError, StoreErrorKind, Update, Write,
 };
 
 /// How many turns a lane takes before it lets lanes that are waiting for room go first.
@@ -81,8 +81,7 @@ impl Inbox {
         let mut claim = Claim { id, revision, arrived: record.created, journal, received, raw };
 
         if let Some(runner) = claim.journal.runner {
-            // This process has no other worker in the lane, so a claim of its own is a lost one.
-            if runner != server.process() && store.is_present(runner).await? {
+            if self.runs_elsewhere(server, runner).await? {
                 return Ok(Some(now + LOOK_AGAIN));
             }
             if claim.journal.died() {
@@ -120,6 +119,11 @@ impl Inbox {
         Ok(self.take_turn(server, claim).await)
     }
 
+    /// This process has no other worker in the lane, so a claim of its own is a lost one.
+    async fn runs_elsewhere(&self, server: &Server, runner: ProcessId) -> Result<bool, StoreError> {
+        Ok(runner != server.process() && self.account.engine.is_present(runner).await?)
+    }
+
     /// The writes that keep another worker from claiming what was the head of the lane before
     /// `revived` came back. `None` if one already has.
     async fn hold_back_behind(
@@ -131,8 +135,8 @@ impl Inbox {
         let (store, mut after, mut holds) = (self.account.engine.store()?, revived.0, Vec::new());
         while let Some(next) = store.queued(Book::Inbox, lane, after, 1).await?.pop() {
             let journal: Journal = decode(&next.status.progress).unwrap_or_default();
-            if let Some(runner) = journal.runner.filter(|runner| *runner != server.process())
-                && store.is_present(runner).await?
+            if let Some(runner) = journal.runner
+                && self.runs_elsewhere(server, runner).await?
             {
                 return Ok(None);
             }

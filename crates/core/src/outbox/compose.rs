@@ -140,25 +140,10 @@ impl Outbox {
 
     /// Puts the payloads in a form that the channel has, or refuses them, and stores their files.
     async fn fit_content(&self, message: &mut Message) -> Result<(), Error> {
-        let only_text = message.payloads.iter().all(|payload| matches!(payload, Payload::Text(_)));
-        if !only_text {
-            for payload in &message.payloads {
-                match payload {
-                    Payload::Card(card) => card.check()?,
-                    Payload::Poll(poll) if poll.options.is_empty() => {
-                        return Err(Refusal::Invalid("a poll needs options".into()).into());
-                    }
-                    _ => {}
-                }
-            }
-            let (payloads, channel) =
-                (std::mem::take(&mut message.payloads), self.account.profile.capabilities);
-            message.payloads =
-                payloads.into_iter().flat_map(|it| it.degraded_to(channel)).collect();
-        }
-        message.required_capabilities().iter().try_for_each(|it| self.account.require(it))?;
-        if !only_text {
-            Box::pin(self.store_files(message)).await?;
+        if message.payloads.iter().all(|payload| matches!(payload, Payload::Text(_))) {
+            self.require_capabilities(message)?;
+        } else {
+            Box::pin(self.fit_rich_content(message)).await?;
         }
         let size = |payload: &Payload| match payload {
             Payload::Text(text) => text.body.len(),
@@ -167,6 +152,27 @@ impl Outbox {
         let quote = message.options.quote.as_ref().map_or(0, String::len);
         let size = quote + message.payloads.iter().map(size).sum::<usize>();
         Ok(Refusal::check_size("the message, in bytes,", size, MAX_TEXT_BYTES)?)
+    }
+
+    async fn fit_rich_content(&self, message: &mut Message) -> Result<(), Error> {
+        for payload in &message.payloads {
+            match payload {
+                Payload::Card(card) => card.check()?,
+                Payload::Poll(poll) if poll.options.is_empty() => {
+                    return Err(Refusal::Invalid("a poll needs options".into()).into());
+                }
+                _ => {}
+            }
+        }
+        let (payloads, channel) =
+            (std::mem::take(&mut message.payloads), self.account.profile.capabilities);
+        message.payloads = payloads.into_iter().flat_map(|it| it.degraded_to(channel)).collect();
+        self.require_capabilities(message)?;
+        self.store_files(message).await
+    }
+
+    fn require_capabilities(&self, message: &Message) -> Result<(), Refusal> {
+        message.required_capabilities().iter().try_for_each(|it| self.account.require(it))
     }
 }
 

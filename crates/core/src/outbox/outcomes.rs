@@ -12,6 +12,7 @@ const STREAM_BUFFER: usize = 4096;
 
 pub(super) type Watch = watch::Receiver<Option<SendOutcome>>;
 
+#[derive(Default)]
 pub(crate) struct Outcomes {
     waiting: Mutex<HashMap<MessageId, watch::Sender<Option<SendOutcome>>>>,
     /// Made for the first subscriber, and dropped at shutdown.
@@ -19,10 +20,6 @@ pub(crate) struct Outcomes {
 }
 
 impl Outcomes {
-    pub(crate) fn new() -> Self {
-        Self { waiting: Mutex::default(), stream: Mutex::default() }
-    }
-
     pub(crate) fn subscribe(&self) -> OutcomeStream {
         let mut stream = self.stream.lock();
         OutcomeStream(

@@ -72,3 +72,74 @@ impl Progress {
         self.end = Some(End::Ran);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Timestamp;
+
+    fn id(number: usize) -> PartReceipt {
+        PartReceipt::with_id(number.to_string())
+    }
+
+    fn planned(parts: usize) -> Progress {
+        let steps = (0..parts).map(|part| Step::new(Action::Post(part), PartKind::Text)).collect();
+        Progress { steps, awaits_original: true, ..Progress::default() }
+    }
+
+    fn done(mut progress: Progress) -> Progress {
+        (0..progress.steps.len()).for_each(|step| progress.succeeded(step, id(step)));
+        Progress { end: Some(End::Ran), ..progress }
+    }
+
+    fn revision(parts: usize, original: &Progress) -> Progress {
+        let mut revision = planned(parts);
+        revision.revise(Some(original));
+        revision
+    }
+
+    fn actions(progress: &Progress) -> Vec<Action> {
+        progress.steps.iter().map(|step| step.action.clone()).collect()
+    }
+
+    #[test]
+    fn a_revision_edits_in_place_posts_the_extra_and_deletes_the_rest() {
+        let mut original = done(planned(2));
+        let (first, second) = (Action::Edit(0, id(0)), Action::Edit(1, id(1)));
+        assert_eq!(actions(&revision(3, &original)), [first.clone(), second, Action::Post(2)]);
+        let shorter = revision(1, &original);
+        assert_eq!(actions(&shorter), [first, Action::Delete(id(1))]);
+        assert_eq!((shorter.end, shorter.awaits_original), (None, false));
+
+        let unclear_edit = Some(Timestamp::from_millis(7));
+        original.revised_by(&Progress { unclear_edit, ..done(shorter) });
+        assert_eq!(revision(1, &original).steps[0].settles_from, unclear_edit);
+        let delete = revision(0, &original);
+        assert_eq!(actions(&delete), [Action::Delete(id(0))]);
+
+        original.revised_by(&done(delete));
+        let again = revision(0, &original).end;
+        assert_eq!(again, Some(End::Suppressed(Suppression::NothingVisible)));
+        assert_eq!(revision(1, &original).end, Some(End::Ran));
+    }
+
+    #[test]
+    fn what_cannot_be_edited_can_still_be_deleted() {
+        let changes: [fn(&mut Step); 4] = [
+            |step| step.state = StepState::Failed,
+            |step| step.state = StepState::Unknown,
+            |step| step.kind = PartKind::Media,
+            |step| step.kind = PartKind::Reaction,
+        ];
+        for (change, expected) in
+            changes.iter().zip([(1, false), (1, true), (2, false), (1, false)])
+        {
+            let mut original = done(planned(2));
+            change(&mut original.steps[1]);
+            let (edit, delete) = (revision(1, &original), revision(0, &original));
+            assert_eq!((edit.end, edit.fault.is_some()), (Some(End::Ran), true));
+            assert_eq!((delete.steps.len(), delete.fault.is_some()), expected);
+        }
+        assert_eq!(revision(0, &planned(1)).end, Some(End::Ran));
+    }
+}

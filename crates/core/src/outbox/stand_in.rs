@@ -69,3 +69,78 @@ impl Step {
             if self.attempts < MAX_PLACEHOLDERS { StepState::Planned } else { StepState::Failed };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(steps: impl IntoIterator<Item = Step>) -> Progress {
+        Progress { steps: steps.into_iter().collect(), ..Progress::default() }
+    }
+
+    fn post(part: usize) -> Step {
+        Step::new(Action::Post(part), PartKind::Text)
+    }
+
+    fn stand_in(part: usize) -> PartReceipt {
+        PartReceipt::with_id(part.to_string())
+    }
+
+    fn filling(part: usize) -> Step {
+        let mut step = post(part);
+        step.fill(part, stand_in(part));
+        step
+    }
+
+    fn actions(steps: &[Step]) -> Vec<Action> {
+        steps.iter().map(|step| step.action.clone()).collect()
+    }
+
+    #[test]
+    fn only_the_first_try_at_a_final_text_is_anchored() {
+        let mut progress = of([
+            post(0),
+            Step { kind: PartKind::Media, ..post(1) },
+            Step { generation: 1, ..post(2) },
+            Step { state: StepState::Unknown, ..post(3) },
+            filling(4),
+        ]);
+        assert_eq!(
+            [0, 1, 2, 3, 4].map(|it| progress.may_anchor(it)),
+            [true, false, false, false, false]
+        );
+        assert!(!Progress { live: Some(Default::default()), ..progress.clone() }.may_anchor(0));
+        progress.anchor(0, 5);
+        assert_eq!(progress.steps[0].action, Action::Anchor { placeholder: 5, part: 0 });
+    }
+
+    #[test]
+    fn placeholders_in_doubt_are_posted_only_so_often() {
+        for (attempts, state) in [(9, StepState::Planned), (10, StepState::Failed)] {
+            let mut step = Step { attempts, state: StepState::Unknown, ..post(0) };
+            step.restart_anchor();
+            assert_eq!(step.state, state);
+        }
+    }
+
+    #[test]
+    fn after_a_refused_edit_the_rest_is_posted_plainly_and_its_stand_ins_go_last() {
+        let mut progress = of([filling(0), filling(1), post(2)]);
+        progress.post_afresh(1);
+        let expected =
+            [filling(0).action, Action::Post(1), Action::Post(2), Action::Delete(stand_in(1))];
+        assert_eq!(actions(&progress.steps), expected);
+        assert!(!progress.may_anchor(1));
+        let removals = progress.steps.iter().map(Step::removes_stand_in);
+        assert_eq!(Vec::from_iter(removals), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_message_that_stops_short_removes_the_stand_ins_that_it_never_reached() {
+        let tried = Step { state: StepState::Unknown, ..filling(0) };
+        let mut progress = of([tried.clone(), post(1), filling(2)]);
+        progress.remove_leftover_stand_ins();
+        assert_eq!(actions(&progress.steps), [tried.action, Action::Post(1), Action::Post(2)]);
+        assert_eq!(actions(&progress.chores), [Action::Delete(stand_in(2))]);
+    }
+}

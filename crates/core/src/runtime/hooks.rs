@@ -26,6 +26,7 @@ pub struct Outgoing {
 
 /// What a [`before_send`](crate::Builder::before_send) hook decides.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum Verdict {
     /// Send these payloads.
     Send(Vec<Payload>),

@@ -83,3 +83,67 @@ impl Ledger {
         self.calls.tidy(|(_, budget), made| made.back().is_some_and(|&t| t + budget.per > at));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn eight_a_second(scope: LimitScope, chat: &str, call: Call) -> Claim {
+        Claim::new(
+            &chat.into(),
+            call,
+            vec![Budget { scope, calls: 8, per: Duration::from_secs(1) }],
+        )
+    }
+
+    #[test]
+    fn each_share_waits_for_its_own_part_of_the_budget() {
+        let (mut ledger, start) = (Ledger::default(), Instant::now());
+        let claim = eight_a_second(LimitScope::Account, "a", Call::Send);
+        let mut waits = Vec::new();
+        for call in 0..9 {
+            ledger.charge(&claim, start + Duration::from_millis(call * 10));
+            let free_at = |share| ledger.free_at(&claim, share).map(|at| (at - start).as_millis());
+            waits.push([Share::All, Share::Even, Share::Spare].map(free_at));
+        }
+        assert_eq!(waits[4], [None, Some(165), None]);
+        assert_eq!(waits[5], [None, Some(175), Some(1_000)]);
+        assert_eq!(waits[7], [Some(1_000), Some(1_000), Some(1_020)]);
+        assert_eq!(waits[8], [Some(1_010), Some(1_010), Some(1_030)]);
+        assert!(ledger.calls.values().all(|made| made.len() == 8));
+    }
+
+    #[test]
+    fn a_call_counts_only_within_its_scope() {
+        use LimitScope::*;
+        for (scope, for_another_chat, for_another_call) in [
+            (Account, true, true),
+            (Chat, false, true),
+            (Method, true, false),
+            (ChatMethod, false, false),
+        ] {
+            let (mut ledger, made) = (Ledger::default(), eight_a_second(scope, "a", Call::Send));
+            ledger.charge(&made, Instant::now());
+            let counts = |chat, call| {
+                ledger.free_at(&eight_a_second(scope, chat, call), Share::Even).is_some()
+            };
+            assert_eq!(counts("b", Call::Send), for_another_chat, "{scope:?}");
+            assert_eq!(counts("a", Call::Edit), for_another_call, "{scope:?}");
+            assert!(!made.is_free());
+        }
+        assert!(Claim::new(&"a".into(), Call::Send, Vec::new()).is_free());
+    }
+
+    #[test]
+    fn a_chat_is_forgotten_once_its_period_is_over_and_no_sooner() {
+        let (mut ledger, start) = (Ledger::default(), Instant::now());
+        let claim = |chat: u64| eight_a_second(LimitScope::Chat, &chat.to_string(), Call::Send);
+        for chat in 0..1_000 {
+            ledger.charge(&claim(chat), start + Duration::from_millis(chat * 100));
+            assert!(ledger.free_at(&claim(chat.saturating_sub(9)), Share::Even).is_some());
+        }
+        assert!(ledger.calls.len() < 100);
+    }
+}

@@ -16,7 +16,10 @@ pub(crate) struct Meters {
 
 impl Meters {
     pub(super) fn new(account: &AccountId) -> Self {
-        let ended = |outcome: &'static str| counter!("chatpost_messages_total", "account" => account.to_string(), "outcome" => outcome);
+        let ended = |outcome: &'static str| {
+            let labels = [("account", account.to_string()), ("outcome", outcome.to_owned())];
+            counter!("chatpost_messages_total", &labels)
+        };
         Self {
             account: account.clone(),
             sent: ended("sent"),

@@ -77,6 +77,7 @@ impl Engine {
         self.store()?.commit(vec![write].into()).await.map(drop)
     }
 
+    /// Spares the store the question about this process itself, which each of its streams asks.
     pub(crate) async fn is_present(&self, process: ProcessId) -> Result<bool, StoreError> {
         let own = self.presence.try_lock().ok().and_then(|own| own.upgrade());
         Ok(own.is_some_and(|own| own.process == process)

@@ -185,3 +185,111 @@ impl Roster {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Priority::{Bulk, Ordinary, Reply};
+
+    const NONE: [&str; 0] = [];
+
+    fn roster() -> Roster {
+        Roster::new(Room { reply: 3, ordinary: 2, bulk: 1 }, false)
+    }
+
+    fn at(millis: i64) -> Timestamp {
+        Timestamp::from_millis(millis)
+    }
+
+    fn found(name: &str, due: i64) -> LaneHead {
+        LaneHead { name: name.into(), due: at(due) }
+    }
+
+    #[test]
+    fn each_priority_has_its_own_room_and_a_sweep_follows_when_there_is_some() {
+        let mut roster = roster();
+        assert!(!roster.any_active() && !roster.needs_sweep());
+        for (name, priority) in
+            [("a", Bulk), ("b", Bulk), ("c", Ordinary), ("d", Ordinary), ("e", Reply), ("f", Reply)]
+        {
+            roster.wake(&name.into(), priority);
+        }
+        assert_eq!(roster.take_ready(at(0)), ["a", "c", "e"]);
+        assert!(roster.any_active() && !roster.needs_sweep());
+        assert!(["a", "c", "e"].iter().all(|&name| roster.release(&name.into(), Then::Rest)));
+        assert!(roster.needs_sweep());
+        roster.begin_sweep();
+        assert!(!roster.needs_sweep());
+        roster.want_sweep();
+        assert!(roster.needs_sweep());
+    }
+
+    #[test]
+    fn work_that_came_after_the_last_look_starts_the_lane_again() {
+        let (mut roster, lane) = (roster(), &"a".into());
+        assert!(roster.reserve(lane, Reply) && !roster.reserve(lane, Reply));
+        assert!(!roster.reserve(&"b".into(), Bulk));
+        roster.wake(lane, Reply);
+        assert_eq!(roster.take_ready(at(0)), NONE);
+        assert!(roster.release(lane, Then::WaitUntil(at(9))));
+        assert_eq!(roster.take_ready(at(0)), ["a"]);
+
+        roster.wake(lane, Reply);
+        roster.look(lane);
+        assert!(!roster.release(lane, Then::Rest));
+        assert_eq!(roster.take_ready(at(0)), NONE);
+    }
+
+    #[test]
+    fn a_parked_lane_starts_at_its_time_or_when_it_is_woken() {
+        let mut roster = roster();
+        for (name, time) in [("a", 5), ("b", 9)] {
+            roster.release(&name.into(), Then::WaitUntil(at(time)));
+        }
+        assert!(!roster.reserve(&"a".into(), Reply));
+        assert_eq!((roster.take_ready(at(4)), roster.next_alarm()), (vec![], Some(at(5))));
+        assert_eq!(roster.take_ready(at(5)), ["a"]);
+        roster.wake(&"b".into(), Reply);
+        assert_eq!((roster.take_ready(at(5)), roster.next_alarm()), (vec!["b".into()], None));
+
+        for lane in 0..=MAX_ALARMS {
+            roster.release(&lane.to_string().into(), Then::WaitUntil(at(9)));
+        }
+        assert_eq!(roster.alarms.len(), MAX_ALARMS);
+    }
+
+    #[test]
+    fn a_lane_steps_aside_only_for_one_that_is_waiting() {
+        let (mut roster, lane) = (roster(), &"a".into());
+        roster.release(lane, Then::StepAside);
+        roster.take_page(vec![found("later", 9), found("b", 1), found("c", 0)]);
+        assert_eq!(roster.take_ready(at(1)), ["a"]);
+        roster.release(lane, Then::StepAside);
+        assert!(roster.needs_sweep());
+        assert_eq!(
+            (roster.take_ready(at(1)), roster.next_alarm()),
+            (vec!["b".into()], Some(at(9)))
+        );
+        assert!(!roster.can_take_page());
+        roster.release(&"b".into(), Then::Rest);
+        assert_eq!(roster.take_ready(at(1)), ["c"]);
+        assert!(roster.can_take_page());
+    }
+
+    #[test]
+    fn a_visitor_sweeps_only_its_own_lanes_until_it_serves_all() {
+        let mut roster = Roster::new(Room { reply: 9, ordinary: 9, bulk: 9 }, true);
+        roster.reserve(&"own".into(), Reply);
+        roster.release(&"own".into(), Then::Rest);
+        let page = vec![found("other", 0), found("own", 0)];
+        roster.take_page(page.clone());
+        assert_eq!(roster.take_ready(at(0)), ["own"]);
+        roster.serve_all();
+        assert!(roster.needs_sweep());
+        roster.take_page(page);
+        assert_eq!(roster.take_ready(at(0)), ["other"]);
+
+        roster.serve_all();
+        assert!(roster.needs_sweep());
+    }
+}

@@ -44,6 +44,7 @@ impl Default for Settings {
 
 /// Which stored messages a process delivers, for the accounts that no other process owns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Delivers {
     /// All of them, recovered ones included. It also prunes the store.
     Everything,
@@ -57,6 +58,7 @@ pub enum Delivers {
 /// What to do with a part that may or may not have been posted, when the platform cannot say.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum OnUnknown {
     /// List it and report it, but do not send it again.
     #[default]
@@ -67,6 +69,7 @@ pub enum OnUnknown {
 
 /// What a message does that arrives while its conversation is busy.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Overlap {
     /// It waits for its turn.
     #[default]

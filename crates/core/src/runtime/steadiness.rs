@@ -36,3 +36,21 @@ impl Steadiness {
         *self.0.lock() = (now, Instant::now());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_clock_that_strays_by_a_second_starts_the_count_again() {
+        let at = Timestamp::from_millis;
+        for (now, since) in [(58_999, 58_999), (59_000, 50_000), (60_999, 50_000), (61_000, 61_000)]
+        {
+            let steadiness = Steadiness::new(at(50_000));
+            tokio::time::advance(Duration::from_secs(10)).await;
+            assert_eq!(steadiness.since(at(now)), at(since));
+            tokio::time::advance(Duration::from_secs(5)).await;
+            assert_eq!(steadiness.since(at(now + 5_000)), at(since));
+        }
+    }
+}

@@ -241,7 +241,7 @@ impl Recorder {
         let Some(before) = job.intent.stream.replace(stream) else { return Ok(None) };
         if let Producer::Process(process) = before.producer
             && before.token != token
-            && store.is_present(process).await?
+            && outbox.account.engine.is_present(process).await?
         {
             return Ok(None);
         }
