@@ -1,7 +1,10 @@
 //! What this process uses, and whether that has levelled off. It reads Linux's `/proc`.
 
+use std::alloc::System;
 use std::fs;
 use std::path::Path;
+
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 pub(crate) struct Gauge {
     pub(crate) name: &'static str,
@@ -10,7 +13,11 @@ pub(crate) struct Gauge {
     slack: fn(middle: f64) -> f64,
 }
 
-pub(crate) const GAUGES: [Gauge; 4] = [
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+pub(crate) const GAUGES: [Gauge; 5] = [
+    Gauge { name: "Heap (kB)", read: |_| heap(), slack: |middle| middle * 0.03 },
     Gauge { name: "Memory (kB)", read: |_| resident(), slack: |middle| middle * 0.03 },
     Gauge { name: "Open files", read: |_| open_files(), slack: |_| 1.0 },
     Gauge { name: "Tasks", read: |_| tasks(), slack: |middle| middle * 0.1 },
@@ -31,6 +38,12 @@ impl Gauge {
 
 pub(crate) fn mean(samples: &[f64]) -> f64 {
     samples.iter().sum::<f64>() / samples.len() as f64
+}
+
+/// What Rust code holds just now. SQLite's caches and the allocator's spare pages are not in it.
+fn heap() -> f64 {
+    let stats = ALLOCATOR.stats();
+    (stats.bytes_allocated as f64 - stats.bytes_deallocated as f64) / 1024.0
 }
 
 /// Without the program's own pages: the kernel drops those at will, which would hide a leak.
