@@ -57,7 +57,11 @@ pub(crate) fn classify(response: &Response) -> Failure {
         (403, _)
         | (_, 40_004 | 50_001 | 50_005 | 50_007 | 50_013 | 50_083 | 50_278)
         | (_, 160_005 | 200_000 | 240_000) => refused(Permission),
-        (404, _) | (_, 10_003 | 10_004 | 10_013) => refused(NotFound),
+        (_, 10_003) => {
+            let advice = "a chat is a channel's id, not a user's or a server's";
+            Failure::not_posted(NotFound, format!("{detail}: {advice}"))
+        }
+        (404, _) | (_, 10_004 | 10_013) => refused(NotFound),
         (400 | 413, _) => refused(InvalidPayload),
         _ => Failure::new(Unknown, detail),
     }

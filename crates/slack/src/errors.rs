@@ -59,8 +59,15 @@ pub(crate) fn classify(method: &str, response: &Response) -> Failure {
         Err(_) if response.status == 429 => Answer { error: "ratelimited".into(), needed: None },
         Err(_) => return response.unreadable(),
     };
-    let needed = needed.map(|scope| format!(" (the app needs {scope})")).unwrap_or_default();
-    let detail = format!("{method} answered {error}{needed}");
+    let advice = match (error.as_str(), needed) {
+        (_, Some(scope)) => format!(" (the app needs {scope})"),
+        ("not_in_channel", _) => " (invite the bot to the channel)".into(),
+        ("channel_not_found", _) => {
+            " (check the id; a private channel has to invite the bot)".into()
+        }
+        _ => String::new(),
+    };
+    let detail = format!("{method} answered {error}{advice}");
     if response.status.is_server_error() || FAULTS.contains(&error.as_str()) {
         return Failure::new(FailureKind::Transient, detail);
     }

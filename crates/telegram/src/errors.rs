@@ -19,6 +19,10 @@ pub(crate) const NOT_MODIFIED: &str = "not_modified";
 /// Followed by the chat's new id.
 pub(crate) const MIGRATED: &str = "migrated:";
 
+/// Telegram gives one answer for a wrong id and for a chat that the bot has never been in.
+const NO_CHAT: &str =
+    "check the id; a person has to write to the bot first, and a group has to add it";
+
 /// What the description of a 400 means. The first match wins; any other is an invalid payload.
 const BAD_REQUESTS: &[(&str, FailureKind, Option<&str>)] = {
     use FailureKind::*;
@@ -116,6 +120,9 @@ pub(crate) fn classify(response: &Response) -> Failure {
         (400, Some(chat)) => refused(FailureKind::NotFound).code(format!("{MIGRATED}{chat}")),
         (400, None) => {
             let description = description.to_lowercase();
+            if description.contains("chat not found") {
+                return Failure::not_posted(FailureKind::NotFound, format!("{detail} ({NO_CHAT})"));
+            }
             match BAD_REQUESTS.iter().find(|(words, ..)| description.contains(words)) {
                 Some(&(_, kind, Some(code))) => refused(kind).code(code),
                 Some(&(_, kind, None)) => refused(kind),

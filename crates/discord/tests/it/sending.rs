@@ -157,3 +157,10 @@ async fn a_queue_waits_for_its_account_to_be_registered() {
     post.drain().await.unwrap();
     assert_eq!(discord.visible(GROUP), ["hi"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_message_to_a_users_id_says_what_a_chat_is() {
+    let (_rig, _discord, post) = start().await;
+    let outcome = post.send(to(ANN).plain("hi")).await.unwrap();
+    assert!(outcome.failure().unwrap().detail.contains("a channel's id"), "{outcome}");
+}

@@ -130,3 +130,13 @@ async fn a_post_that_a_policy_forbids_fails_at_once() {
     }
     assert_eq!(slack.faults.count(Op::Send), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_channel_that_the_bot_is_not_in_says_what_to_do() {
+    let (_rig, slack, post) = start().await;
+    for (channel, error) in [("C1", "not_in_channel"), ("C2", "channel_not_found")] {
+        slack.set(|it| it.refuses_posts.push((channel, error)));
+        let outcome = post.send(to(channel).plain("x")).await.unwrap();
+        assert!(outcome.failure().unwrap().detail.contains("invite the bot"), "{outcome}");
+    }
+}

@@ -143,3 +143,11 @@ async fn a_broadcast_stays_just_within_the_published_rates() {
     post.drain().await.unwrap();
     assert_eq!((telegram.visible(-5).len(), telegram.throttled()), (25, 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_chat_that_is_not_found_says_what_to_do() {
+    let (_rig, telegram, post) = start().await;
+    telegram.trouble(5, ChatTrouble::Gone);
+    let outcome = post.send(to("5").plain("x")).await.unwrap();
+    assert!(outcome.failure().unwrap().detail.contains("write to the bot first"), "{outcome}");
+}
