@@ -9,7 +9,8 @@ use chatpost::{Event, EventKind, Failure, Sender};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-const LIFETIME: Duration = Duration::from_hours(7 * 24);
+/// As long as the core lets a deletion through. Any less, and one could arrive with no sender.
+const LIFETIME: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Serialize, Deserialize)]
 struct Mark {

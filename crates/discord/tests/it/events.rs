@@ -1,7 +1,7 @@
 //! Commands, attachments and threads.
 
 use chatpost::{
-    AccountOptions, Allow, Attachment, Chatpost, DropReason, MediaKind, MessageAdapter,
+    AccountOptions, Allow, Attachment, Chatpost, DropReason, EventKind, MediaKind, MessageAdapter,
     ReceiveHealth, Turn,
 };
 use chatpost_discord::builder::CreateMessage;
@@ -192,4 +192,29 @@ async fn a_forwarded_message_is_a_quote_with_its_files() {
     discord.post(Message { channel: DIRECT, author: ANN, fields, ..Message::default() });
     sleep(secs(5)).await;
     assert_eq!(discord.visible(DIRECT), ["55 it broke log"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_weeks_later_still_names_the_author() {
+    let (rig, discord) = (Rig::new(), FakeDiscord::start());
+    let start = async || {
+        let options = AccountOptions::default().all_events(true);
+        let post = rig.start_with(discord.adapter(), options).await;
+        rig.serve(&post, Allow::anyone(), async |turn: Turn| {
+            let event = turn.event();
+            Ok(format!("{} by {}", event.kind == EventKind::Deleted, event.sender.id))
+        });
+        sleep(secs(30)).await;
+        post
+    };
+    let post = start().await;
+    discord.say(DIRECT, ANN, "oops");
+    sleep(secs(5)).await;
+    rig.kill(post).await;
+    rig.downtime(secs(29 * 86_400));
+
+    let _post = start().await;
+    discord.act(DIRECT, ANN, Act::Delete);
+    sleep(secs(5)).await;
+    assert_eq!(discord.visible(DIRECT), ["false by 7", "true by 7"]);
 }
