@@ -94,7 +94,6 @@ impl MessageAdapter for Tlon {
         // A post waits for its channel's host for as long as that is offline.
         profile.settle_delay = None;
         profile.media_by_url = true;
-        profile.joins_threads = true;
         // A bot is a ship like any other, and is marked only if it says so.
         profile.marks_bots = false;
         profile

@@ -1,6 +1,7 @@
 //! The threads that the bot has joined, where it answers without being mentioned.
 //!
-//! The core knows of those that it has posted in. This adds those that hang from its own messages.
+//! The core's `joins_threads` is not enough here, and is left off. A reply does not say whose message
+//! it hangs from, and a channel post has its receipt only some time after people can answer it.
 
 use std::time::Duration;
 
