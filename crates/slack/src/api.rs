@@ -99,7 +99,7 @@ impl Api {
 
     /// Starts a request, with no token, to an address that has to be Slack's own.
     pub(crate) fn request_to(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
-        if !hosts::is_slacks(&self.endpoint().to_string(), url) {
+        if !hosts::is_slacks(self.endpoint(), url) {
             return Err(Failure::not_posted(FailureKind::Permission, "the address is not Slack's"));
         }
         self.http.request_to(method, url)

@@ -2,6 +2,7 @@
 
 use chatpost::adapter::Bytes;
 use chatpost::{Attachment, Failure, FailureKind, Refusal};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -26,13 +27,10 @@ pub(crate) async fn download(api: &Api, file: &Attachment, limit: usize) -> Resu
 
 /// `file_path` as it goes in a URL, if it stays under the bot's own files.
 fn url_path(file_path: &str) -> Option<String> {
-    let escape = |byte: u8| match byte {
-        b'/' | b'.' | b'_' | b'-' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');
     let stays = file_path.split('/').all(|segment| !matches!(segment, "" | "." | ".."));
-    stays.then(|| file_path.bytes().map(escape).collect())
+    stays.then(|| utf8_percent_encode(file_path, ESCAPED).to_string())
 }
 
 #[cfg(test)]

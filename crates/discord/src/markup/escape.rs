@@ -1,5 +1,7 @@
 //! What Discord would take for markup, and how to keep it from doing so.
 
+use percent_encoding::percent_encode_byte;
+
 /// A zero-width space, for where a backslash does not work.
 pub(super) const INVISIBLE: char = '\u{200B}';
 /// A bare URL never ends in one of these.
@@ -100,7 +102,7 @@ pub(super) fn masked_target(url: &str) -> String {
 
 fn percent_encoded(url: &str, unsafe_here: impl Fn(char) -> bool) -> String {
     let spelt = |c: char| match unsafe_here(c) {
-        true => c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
+        true => c.to_string().bytes().map(percent_encode_byte).collect(),
         false => c.to_string(),
     };
     url.chars().map(spelt).collect()

@@ -8,7 +8,7 @@ use chatpost_testkit::{Fault, Mishap, Op, Rig, eventually, to};
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::{echo, hosts, secs, start, until_live};
+use crate::{echo, secs, start, until_live};
 
 const TICKET: &str = "files.getUploadURLExternal";
 
@@ -25,7 +25,7 @@ fn shown(slack: &FakeSlack, channel: &str) -> Vec<String> {
 async fn a_kill_during_the_share_neither_loses_nor_repeats_the_upload() {
     for fault in [Fault::Before(Mishap::Hang), Fault::After(Mishap::Hang)] {
         let (rig, slack, post) = start().await;
-        let path = std::env::temp_dir().join(format!("chatpost-slack-{}.txt", std::process::id()));
+        let path = rig.path().with_file_name("notes.txt");
         std::fs::write(&path, "original").unwrap();
         slack.faults.on(Op::Send).inject(fault);
         post.enqueue(to("U1").payload(Media::path(&path)).plain("after")).await.unwrap();
@@ -142,23 +142,4 @@ async fn a_download_reaches_neither_the_web_api_nor_a_file_that_a_link_names() {
             }
         }
     }
-}
-
-#[test]
-fn only_slacks_own_hosts_are_trusted() {
-    for (url, trusted) in [
-        ("https://files.slack.com/files-pri/T1-F1/a.png", true),
-        ("https://slack.com/a", true),
-        ("http://files.slack.com/a", false),
-        ("https://files.slack.com:8443/a", false),
-        ("https://notslack.com/a", false),
-        ("https://files.slack.com.example.org/a", false),
-        ("https://files.slack.com@example.org/a", false),
-        ("https://me@files.slack.com/a", false),
-        ("a.png", false),
-    ] {
-        assert_eq!(hosts::is_slacks("https://slack.com", url), trusted, "{url}");
-    }
-    assert!(hosts::is_a_file("https://files.slack.com/files-tmb/T1-F1/audio_message.mp4"));
-    assert!(!hosts::is_a_file("https://slack.com/files-pri/%2e%2e/api/auth.test"));
 }

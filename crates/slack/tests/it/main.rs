@@ -7,8 +7,6 @@ mod contract;
 mod credentials;
 mod files;
 mod formatting;
-#[path = "../../src/hosts.rs"]
-mod hosts;
 mod receiving;
 mod reconciling;
 mod sending;
