@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use async_trait::async_trait;
+use chatpost::adapter::async_trait;
 use chatpost::{FailureKind, Timestamp};
 use chatpost_testkit::http::{FakeApi, Request, Response, binary, json};
 use chatpost_testkit::{Op, clock};

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use chatpost::adapter::Certainty::{MaybePosted, NotPosted};
-use chatpost::adapter::{LimitScope, RetryAfter};
+use chatpost::adapter::{LimitScope, RetryAfter, async_trait};
 use chatpost::{Failure, FailureKind, MessageAdapter};
 use chatpost_discord::Config;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response};
@@ -68,7 +67,6 @@ async fn a_429_says_how_long_and_what_has_to_wait() {
 
 #[tokio::test(start_paused = true)]
 async fn a_check_names_the_bot_or_refuses_its_token() {
-    use chatpost::MessageAdapter;
     let (discord, state) = (chatpost_discord::fake::FakeDiscord::start(), Default::default());
     let adapter = discord.adapter();
     assert_eq!(adapter.check(&state).await.unwrap().as_deref(), Some("user424242"));

@@ -16,8 +16,8 @@ mod world;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use chatpost::FailureKind;
+use chatpost::adapter::async_trait;
 use chatpost_testkit::contract::Act;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, json};
 use chatpost_testkit::websocket::FakeSockets;

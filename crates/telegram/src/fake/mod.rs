@@ -15,8 +15,8 @@ mod world;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use chatpost::FailureKind;
+use chatpost::adapter::async_trait;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, binary, json};
 use chatpost_testkit::{Faults, Op};
 use parking_lot::Mutex;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use async_trait::async_trait;
+use chatpost::adapter::async_trait;
 use chatpost_testkit::Op;
 use chatpost_testkit::http::{FakeApi, Request, Response, json, streamed};
 use futures_util::stream;
