@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod activity;
+mod address;
 mod api;
 mod author;
 mod backfill;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
+pub use address::target_of;
 use chatpost::adapter::{
     Budget, Bytes, Call, ChannelState, Decoded, Draft, Part, Posted, Profile, Receiving,
     Reconciliation, Request, Source, SourceContext, StateChange, async_trait,
@@ -39,7 +41,6 @@ use chatpost::{
 pub use config::Config;
 pub use content::native;
 pub use decode::message_of;
-pub use plan::target_of;
 use serenity::model::gateway::GatewayIntents;
 /// serenity's types.
 pub use serenity::{builder, model};
@@ -87,7 +88,7 @@ impl MessageAdapter for Discord {
     }
 
     fn resolve(&self, conversation: Conversation) -> Result<Conversation, Refusal> {
-        Ok(plan::channel(&conversation)?.to_string().into())
+        Ok(address::channel(&conversation)?.to_string().into())
     }
 
     fn plan(&self, draft: &Draft<'_>) -> Result<Vec<Part>, Refusal> {

@@ -1,31 +1,17 @@
-//! Addresses, and payloads as Create Message requests.
+//! Payloads as Create Message requests, and what to send in place of one that is refused.
 
 use chatpost::adapter::{Draft, Part};
-use chatpost::{
-    AccountId, Conversation, Failure, FailureKind, PartKind, Payload, Reaction, Refusal, Target,
-};
+use chatpost::{Failure, FailureKind, PartKind, Payload, Reaction, Refusal};
 use serde::Deserialize;
 use serde_json::json;
 use serenity::builder::{CreateAllowedMentions, CreateMessage};
-use serenity::model::channel::{Message, MessageFlags, MessageReference, MessageReferenceKind};
-use serenity::model::id::ChannelId;
+use serenity::model::channel::{MessageFlags, MessageReference, MessageReferenceKind};
 
 use crate::content::Composer;
 use crate::markup::MarkdownWriter;
 use crate::outgoing::{Outgoing, Reacting};
 use crate::webhook::Webhook;
-use crate::{errors, snowflake};
-
-/// Where to answer a message that serenity received, for a bot that adopts only the outbox.
-pub fn target_of(account: impl Into<AccountId>, message: &Message) -> Target {
-    Target::new(account, message.channel_id.to_string())
-}
-
-/// A thread is a channel of its own, with its own rate limits, and events do not name its parent.
-pub(crate) fn channel(at: &Conversation) -> Result<ChannelId, Refusal> {
-    let channel = snowflake::parse(at.chat.as_str(), "channel")?;
-    at.thread.as_ref().map_or(Ok(channel), |thread| snowflake::parse(thread.as_str(), "thread"))
-}
+use crate::{address, errors, snowflake};
 
 pub(crate) fn plan(draft: &Draft<'_>) -> Result<Vec<Part>, Refusal> {
     let (mentions, mut reference) = (draft.options.mentions, reference(draft)?);
@@ -67,7 +53,7 @@ fn react(Reaction { to, emoji }: &Reaction) -> Result<Part, Refusal> {
 }
 
 fn reference(draft: &Draft<'_>) -> Result<Option<MessageReference>, Refusal> {
-    let channel = channel(draft.conversation)?;
+    let channel = address::channel(draft.conversation)?;
     let asked = draft.options.reply_to.as_ref().map(|id| id.as_str());
     let message = asked.or_else(|| draft.route?.as_str()).filter(|_| !draft.continued);
     let message = message.map(|id| snowflake::parse(id, "message")).transpose()?;

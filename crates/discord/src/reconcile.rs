@@ -15,7 +15,7 @@ use serenity::model::id::{ChannelId, MessageId, UserId};
 use crate::api::{Api, Content, Identified};
 use crate::outgoing::Outgoing;
 use crate::send::{Reference, Sent};
-use crate::{decode, interaction, plan, snowflake};
+use crate::{address, decode, interaction, plan, snowflake};
 
 const MARK_LIFETIME: Duration = Duration::from_hours(7 * 24);
 /// How far the clocks of Discord's own machines may be apart.
@@ -56,7 +56,7 @@ pub(crate) async fn look_up(
     if let Some(id) = state.get(&format!("echo/{}", plan::nonce(part))).await? {
         return Ok(Reconciliation::Sent(PartReceipt::with_id(id)));
     }
-    let channel = plan::channel(conversation)?;
+    let channel = address::channel(conversation)?;
     let message: Outgoing = part.body()?;
     if let Some(id) = message.extras.fills {
         return interaction::look_up(api, channel, id).await;

@@ -11,7 +11,7 @@ use serenity::model::id::MessageId;
 
 use crate::api::{Api, Content};
 use crate::outgoing::{Outgoing, Reacting};
-use crate::{errors, plan, snowflake};
+use crate::{address, errors, plan, snowflake};
 
 /// The fields that an edit takes. One that leaves `allowed_mentions` out allows them all.
 const EDITABLE: [&str; 4] = ["content", "allowed_mentions", "embeds", "components"];
@@ -37,7 +37,7 @@ impl Sent {
 }
 
 pub(crate) async fn post(api: &Api, request: Request<'_>) -> Result<PartReceipt, Failure> {
-    let channel = plan::channel(request.conversation)?;
+    let channel = address::channel(request.conversation)?;
     if request.part.kind() == PartKind::Reaction {
         let Reacting { message, emoji } = request.part.body()?;
         let emoji = utf8_percent_encode(&emoji, NON_ALPHANUMERIC);
@@ -81,7 +81,7 @@ pub(crate) async fn edit(
     request: Request<'_>,
     posted: &PartReceipt,
 ) -> Result<(), Failure> {
-    let channel = plan::channel(request.conversation)?;
+    let channel = address::channel(request.conversation)?;
     let mut body: Map<String, Value> = request.part.body()?;
     body.retain(|name, _| EDITABLE.contains(&name.as_str()));
     api.call::<Sent>(Call::Edit, channel, &path_of(posted)?, Content::Json(body.into()))
@@ -94,13 +94,13 @@ pub(crate) async fn delete(
     at: &Conversation,
     posted: &PartReceipt,
 ) -> Result<(), Failure> {
-    api.call::<IgnoredAny>(Call::Delete, plan::channel(at)?, &path_of(posted)?, Content::None)
+    api.call::<IgnoredAny>(Call::Delete, address::channel(at)?, &path_of(posted)?, Content::None)
         .await
         .map(drop)
 }
 
 pub(crate) async fn typing(api: &Api, at: &Conversation) -> Result<(), Failure> {
-    api.call::<IgnoredAny>(Call::Typing, plan::channel(at)?, "/typing", Content::None)
+    api.call::<IgnoredAny>(Call::Typing, address::channel(at)?, "/typing", Content::None)
         .await
         .map(drop)
 }

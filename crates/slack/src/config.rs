@@ -8,6 +8,7 @@ use chatpost::{Error, Secret};
 
 use crate::Slack;
 use crate::api::Api;
+use crate::receive::Inbound;
 
 const PUBLIC_API: &str = "https://slack.com";
 const TOKEN_VARIABLE: &str = "SLACK_BOT_TOKEN";
@@ -28,15 +29,6 @@ pub struct Config {
     signing_secret: Option<Secret>,
     api_url: Option<String>,
     native_streaming: bool,
-}
-
-/// How events arrive. Slack delivers in one way or the other, never both.
-#[derive(Debug, Clone)]
-pub(crate) enum Inbound {
-    /// With the app-level token.
-    Socket(Secret),
-    /// With the signing secret.
-    Events(Secret),
 }
 
 impl Slack {

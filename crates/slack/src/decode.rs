@@ -11,7 +11,7 @@ use crate::mrkdwn::readable;
 use crate::post::Recipient;
 use crate::tag::Tag;
 use crate::ts::Ts;
-use crate::{CHANNEL, address, interactions};
+use crate::{CHANNEL, activity, address};
 
 /// The subtypes that someone said. The others are changes, joins and the like.
 const SAID: [&str; 4] = ["bot_message", "file_share", "me_message", "thread_broadcast"];
@@ -104,10 +104,10 @@ fn read(raw: &str, bot: &Bot) -> serde_json::Result<Decoded> {
     match event["type"].as_str().or(callback["type"].as_str()) {
         Some("message") => message(&callback, bot),
         Some("app_mention") if event["edited"].is_null() => message(&callback, bot),
-        Some("reaction_added") => interactions::reaction(event, true, bot),
-        Some("reaction_removed") => interactions::reaction(event, false, bot),
-        Some("block_actions") => interactions::press(&callback),
-        None if callback["command"].is_string() => interactions::command(&callback),
+        Some("reaction_added") => activity::reaction(event, true, bot),
+        Some("reaction_removed") => activity::reaction(event, false, bot),
+        Some("block_actions") => activity::press(&callback),
+        None if callback["command"].is_string() => activity::command(&callback),
         _ => Ok(Decoded::Ignored),
     }
 }

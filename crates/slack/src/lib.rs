@@ -1,11 +1,12 @@
 #![doc = include_str!("../README.md")]
 
+mod activity;
 mod address;
 mod api;
 mod backfill;
 mod blocks;
-mod compose;
 mod config;
+mod content;
 mod decode;
 mod emoji;
 mod errors;
@@ -13,7 +14,6 @@ mod errors;
 pub mod fake;
 mod history;
 mod hosts;
-mod interactions;
 mod mrkdwn;
 mod plan;
 mod post;
@@ -48,7 +48,7 @@ pub use plan::native;
 pub use slack_morphism;
 
 use self::api::{Api, Bot};
-use self::config::Inbound;
+use self::receive::Inbound;
 use self::reconcile::Scans;
 use self::streams::Streams;
 
@@ -68,13 +68,13 @@ pub struct Slack {
 impl MessageAdapter for Slack {
     fn profile(&self) -> Profile {
         use Capability::*;
-        let messages = [Text, ReplyTo, Thread, Edit, Delete, Typing];
-        let bookkeeping = [ReconcileUnknownSend, AfterSendSuccess, OriginTag];
+        let posting = [Text, ReplyTo, Thread, Edit, Delete, Typing];
+        let settling = [ReconcileUnknownSend, AfterSendSuccess, OriginTag];
         let content = [Media, Album, Buttons, Reactions, Payload];
-        let events = [Attachments, Commands, HearsEdits, HearsDeletions, HearsReactions];
-        let all = messages.into_iter().chain(content).chain(events).chain(bookkeeping);
-        let mut profile = Profile::new(CHANNEL, all);
-        profile.max_file_bytes = 1_000_000_000;
+        let hearing = [Attachments, Commands, HearsEdits, HearsDeletions, HearsReactions];
+        let mut profile =
+            Profile::new(CHANNEL, [&posting[..], &settling, &content, &hearing].concat());
+        profile.max_file_bytes = upload::MAX_FILE_BYTES;
         profile.joins_threads = true;
         profile.identity = self.api.identity();
         profile.identity_rotates = true;

@@ -6,7 +6,7 @@ use serde_json::json;
 use slack_morphism::SlackMessageContent;
 
 use crate::address::check_ts;
-use crate::compose::Composer;
+use crate::content::Composer;
 use crate::mrkdwn::MrkdwnWriter;
 use crate::post::{Content, Post, ResponseUrl, Streamed};
 use crate::{errors, upload};

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chatpost::Failure;
 use chatpost::adapter::{
     Batch, ChannelState, Incoming, RetryAfter, Source, SourceContext, async_trait,
 };
+use chatpost::{Failure, Secret};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::api::Api;
 use crate::backfill::Backfill;
-use crate::config::Inbound;
 use crate::decode::Callback;
 use crate::socket::{Delivery, Socket};
 use crate::ts::Ts;
@@ -24,6 +23,15 @@ const WEBHOOK_CHECK_INTERVAL: Duration = Duration::from_secs(10);
 const OVERLAP: Duration = Duration::from_mins(2);
 /// What is read twice is dropped as a duplicate, but the store remembers only so long.
 const OVERLAP_SAFE_FOR: Duration = Duration::from_hours(24);
+
+/// How events arrive. Slack delivers in one way or the other, never both.
+#[derive(Debug, Clone)]
+pub(crate) enum Inbound {
+    /// With the app-level token.
+    Socket(Secret),
+    /// With the signing secret.
+    Events(Secret),
+}
 
 pub(crate) async fn connect(
     api: Arc<Api>,

@@ -17,6 +17,7 @@ use crate::post::{Content, Post, Upload};
 
 /// The most that one message holds.
 pub(crate) const MAX_FILES: usize = 10;
+pub(crate) const MAX_FILE_BYTES: usize = 1_000_000_000;
 pub(crate) const LAPSED: &str = "file_not_found";
 
 /// Uploads one file at a time, so that an interrupted album resumes where it was.

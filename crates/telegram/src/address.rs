@@ -51,3 +51,8 @@ fn positive(id: &str, what: &str) -> Result<MessageId, Refusal> {
     let number = id.parse().ok().filter(|&number| number > 0).map(MessageId);
     number.ok_or_else(|| Refusal::bad_target(id, format!("a Telegram {what} is a positive number")))
 }
+
+/// A channel counts as one.
+pub(crate) fn is_group(chat: &ChatId) -> bool {
+    chat.as_str().starts_with(['-', '@'])
+}

@@ -174,7 +174,7 @@ pub(crate) fn decode(raw: &str, bot_id: u64, username: &str) -> Decoded {
     let Some(event) = event else { return Decoded::Ignored };
     // Among several people, an answer has to show which question it is for.
     let question = event.message_id.as_str().parse::<i32>().ok();
-    let question = question.filter(|_| crate::is_group(&event.conversation.chat));
+    let question = question.filter(|_| address::is_group(&event.conversation.chat));
     Decoded::Message { key, event, route: question.map(|id| ReplyRoute::data(id.into())) }
 }
 

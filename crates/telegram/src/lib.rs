@@ -38,6 +38,7 @@ pub use teloxide_core::payloads;
 /// teloxide's types, which are the ones that `teloxide::types` has.
 pub use teloxide_core::types;
 
+use self::address::is_group;
 use self::api::Api;
 
 const CHANNEL: &str = "telegram";
@@ -55,29 +56,10 @@ pub struct Telegram {
 impl MessageAdapter for Telegram {
     fn profile(&self) -> Profile {
         use Capability::*;
-        let mut profile = Profile::new(
-            CHANNEL,
-            [
-                Text,
-                Silent,
-                ReplyTo,
-                NativeQuote,
-                Thread,
-                Edit,
-                Delete,
-                Typing,
-                Media,
-                Album,
-                Poll,
-                Payload,
-                Buttons,
-                Reactions,
-                Attachments,
-                Commands,
-                HearsEdits,
-                HearsReactions,
-            ],
-        );
+        let posting = [Text, Silent, ReplyTo, NativeQuote, Thread, Edit, Delete, Typing];
+        let content = [Media, Album, Poll, Buttons, Reactions, Payload];
+        let hearing = [Attachments, Commands, HearsEdits, HearsReactions];
+        let mut profile = Profile::new(CHANNEL, [&posting[..], &content, &hearing].concat());
         profile.max_file_bytes = media::MAX_FILE_BYTES;
         profile.identity = self.api.bot_id().to_string();
         profile.secrets = self.api.secrets();
@@ -172,8 +154,4 @@ impl MessageAdapter for Telegram {
     fn decode(&self, raw: &str) -> Decoded {
         decode::decode(raw, self.api.bot_id(), self.api.known_username())
     }
-}
-
-fn is_group(chat: &ChatId) -> bool {
-    chat.as_str().starts_with(['-', '@'])
 }

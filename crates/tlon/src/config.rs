@@ -7,12 +7,12 @@ use chatpost::http::Endpoint;
 use chatpost::{Error, Secret};
 
 use crate::Tlon;
+use crate::decode::GroupDms;
 use crate::download::Downloader;
 use crate::eyre::Eyre;
-use crate::ids::{is_club, is_ship};
+use crate::ids::is_ship;
 use crate::signature::Signature;
 
-const ANY: &str = "*";
 const CODE_VARIABLE: &str = "TLON_CODE";
 
 /// A bot's settings.
@@ -101,19 +101,5 @@ impl Config {
             group_dms,
             downloader: self.downloader,
         })
-    }
-}
-
-/// The group DMs to listen in, in which `*` stands for any.
-#[derive(Debug, Clone)]
-pub(crate) struct GroupDms(Arc<[String]>);
-
-impl GroupDms {
-    fn new(ids: Vec<String>) -> Option<Self> {
-        ids.iter().all(|id| id == ANY || is_club(id)).then(|| Self(ids.into()))
-    }
-
-    pub(crate) fn admits(&self, id: &str) -> bool {
-        self.0.iter().any(|listed| listed == id || listed == ANY)
     }
 }

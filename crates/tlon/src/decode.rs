@@ -1,13 +1,14 @@
 //! The facts of `%chat` and `%channels` as events.
 
+use std::sync::Arc;
+
 use chatpost::adapter::Decoded;
 use chatpost::{Conversation, Event, EventKind, Quoted, Sender};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::GroupDms;
 use crate::fact::About;
-use crate::ids::Chat;
+use crate::ids::{Chat, is_club};
 use crate::reactions::Reacted;
 use crate::{media, prose};
 
@@ -33,6 +34,20 @@ impl Author {
     pub(crate) fn ship(&self) -> &str {
         let (Self::Person(ship) | Self::Bot { ship, .. }) = self;
         ship
+    }
+}
+
+/// The group DMs to listen in, in which `*` stands for any.
+#[derive(Debug, Clone)]
+pub(crate) struct GroupDms(Arc<[String]>);
+
+impl GroupDms {
+    pub(crate) fn new(ids: Vec<String>) -> Option<Self> {
+        ids.iter().all(|id| id == "*" || is_club(id)).then(|| Self(ids.into()))
+    }
+
+    fn admits(&self, id: &str) -> bool {
+        self.0.iter().any(|listed| listed == id || listed == "*")
     }
 }
 

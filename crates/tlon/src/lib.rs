@@ -37,7 +37,7 @@ use chatpost::{
 };
 pub use config::Config;
 
-use self::config::GroupDms;
+use self::decode::GroupDms;
 use self::download::Downloader;
 use self::eyre::Eyre;
 use self::ids::{Chat, Place};
@@ -65,26 +65,12 @@ pub struct Tlon {
 impl MessageAdapter for Tlon {
     fn profile(&self) -> Profile {
         use Capability::*;
-        let mut profile = Profile::new(
-            CHANNEL,
-            [
-                Text,
-                Media,
-                Album,
-                Payload,
-                Reactions,
-                Attachments,
-                HearsDeletions,
-                HearsReactions,
-                Thread,
-                Edit,
-                Delete,
-                Typing,
-                IdempotentSend,
-                ReconcileUnknownSend,
-                AfterSendSuccess,
-            ],
-        );
+        let posting = [Text, Thread, Edit, Delete, Typing];
+        let settling = [IdempotentSend, ReconcileUnknownSend, AfterSendSuccess];
+        let content = [Media, Album, Reactions, Payload];
+        let hearing = [Attachments, HearsDeletions, HearsReactions];
+        let mut profile =
+            Profile::new(CHANNEL, [&posting[..], &settling, &content, &hearing].concat());
         profile.identity = self.eyre.ship().into();
         profile.secrets = vec![self.eyre.code().clone()];
         profile.endpoint = self.eyre.endpoint().to_string();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::acts::EMOJI;
+use super::people::EMOJI;
 use super::world::{Message, World};
 use super::{Answer, BOT_USER, blocks};
 

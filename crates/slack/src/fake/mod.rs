@@ -3,11 +3,11 @@
 //! It follows Slack's method reference, and shares no code with the adapter. Any channel whose id
 //! starts with `C` or `D` exists and has the bot in it. A post to user `U1` lands in `D1`.
 
-mod acts;
 mod blocks;
 mod events;
 mod files;
 mod methods;
+mod people;
 mod reading;
 mod subject;
 mod text;

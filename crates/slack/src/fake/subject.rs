@@ -6,7 +6,7 @@ use chatpost_testkit::contract::{Act, Echo, Facts, Shown, ShownFile, Subject};
 use chatpost_testkit::{Faults, Webhooks};
 use parking_lot::Mutex;
 
-use super::acts::EMOJI;
+use super::people::EMOJI;
 use super::{FakeSlack, Message, Rendered, blocks};
 use crate::Config;
 

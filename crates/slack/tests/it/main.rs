@@ -8,10 +8,10 @@ mod credentials;
 mod files;
 mod formatting;
 mod receiving;
-mod reconciling;
 mod sending;
 mod streaming;
 mod threads;
+mod unknown_sends;
 mod webhook;
 
 use std::time::Duration;
