@@ -3,8 +3,9 @@
 use chatpost_testkit::http::{Request, Response, binary, json};
 use serde_json::{Value, json};
 
+use super::messages::Message;
 use super::methods::channel;
-use super::world::{Message, World};
+use super::world::World;
 use super::{Answer, BOT_USER, TOKEN, header};
 
 #[derive(Debug)]
@@ -75,7 +76,7 @@ impl World {
         let index = self.file(&arguments["file"])?;
         let mut file = self.file_json(index);
         file["shares"] = json!({});
-        for message in self.messages.iter().filter(|it| it.files.contains(&index)) {
+        for message in self.messages.by_ts.values().filter(|it| it.files.contains(&index)) {
             let kind = if message.channel.starts_with('C') { "public" } else { "private" };
             file["shares"][kind][&message.channel] =
                 json!([{ "ts": message.ts, "thread_ts": message.thread }]);

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::messages::Message;
 use super::people::EMOJI;
-use super::world::{Message, World};
+use super::world::World;
 use super::{Answer, BOT_USER, blocks};
 
 const MAX_TEXT: usize = 4000;
@@ -22,8 +23,9 @@ impl World {
             "chat.postMessage" => self.post(arguments),
             "chat.update" => self.update(arguments),
             "chat.delete" => {
-                let index = self.own(arguments, "cant_delete_message")?;
-                Ok(address(&self.messages.remove(index)))
+                let message = self.own(arguments, "cant_delete_message")?.clone();
+                self.messages.by_ts.remove(&message.ts);
+                Ok(address(&message))
             }
             "chat.startStream" => self.start_stream(arguments),
             "chat.appendStream" => self.continue_stream(arguments, true),
@@ -59,8 +61,6 @@ impl World {
         let has_image = blocks.iter().any(|block| block["type"] == "image");
         if let Some((_, error)) = self.settings.refuses_posts.iter().find(|it| it.0 == channel) {
             return Err(error);
-        } else if self.settings.outside.contains(&channel.as_str()) {
-            return Err("not_in_channel");
         } else if !blocks::are_valid(&blocks) || has_image && self.settings.refuses_images {
             return Err("invalid_blocks");
         } else if !blocks.is_empty() {
@@ -80,15 +80,15 @@ impl World {
     }
 
     fn posted(&self, channel: &str, ts: &str) -> Value {
-        json!({ "channel": channel, "ts": ts, "message": self.messages.last().map(|it| self.json(it)) })
+        json!({ "channel": channel, "ts": ts, "message": self.messages.find(channel, ts).map(|it| self.json(it)) })
     }
 
     fn react(&mut self, arguments: &Value) -> Answer {
         let channel = channel(&arguments["channel"])?;
         let (name, _) =
             EMOJI.iter().find(|(it, _)| arguments["name"] == *it).ok_or("invalid_name")?;
-        let named = |it: &&mut Message| it.channel == channel && arguments["timestamp"] == it.ts;
-        let message = self.messages.iter_mut().find(named).ok_or("message_not_found")?;
+        let ts = arguments["timestamp"].as_str().unwrap_or_default();
+        let message = self.messages.find_mut(channel, ts).ok_or("message_not_found")?;
         if message.reactions.iter().any(|it| it == name) {
             return Err("already_reacted");
         }
@@ -97,8 +97,8 @@ impl World {
     }
 
     fn update(&mut self, arguments: &Value) -> Answer {
-        let (index, text) = (self.own(arguments, "cant_update_message")?, text(arguments)?);
-        let (metadata, message) = (self.metadata(arguments), &mut self.messages[index]);
+        let metadata = self.metadata(arguments);
+        let (message, text) = (self.own(arguments, "cant_update_message")?, text(arguments)?);
         if message.streaming == Some(true) {
             return Err("streaming_state_conflict");
         } else if text.len() > MAX_TEXT {
@@ -109,7 +109,7 @@ impl World {
         if !metadata.is_null() {
             message.metadata = metadata;
         }
-        let message = &self.messages[index];
+        let message = &message.clone();
         self.events.push(json!({
             "type": "message",
             "subtype": "message_changed",
@@ -133,8 +133,8 @@ impl World {
     }
 
     fn continue_stream(&mut self, arguments: &Value, stays_open: bool) -> Answer {
-        let index = self.own(arguments, "message_not_owned_by_app")?;
-        let (message, more) = (&mut self.messages[index], markdown(arguments)?);
+        let (message, more) =
+            (self.own(arguments, "message_not_owned_by_app")?, markdown(arguments)?);
         if message.streaming != Some(true) {
             return Err("message_not_in_streaming_state");
         } else if stays_open && more.is_empty() {
@@ -148,15 +148,15 @@ impl World {
     /// The first message of the thread that a call names.
     pub(super) fn thread(&self, channel: &str, arguments: &Value) -> Answer<Option<String>> {
         let Some(ts) = arguments["thread_ts"].as_str() else { return Ok(None) };
-        let named = self.messages.iter().find(|it| it.channel == channel && it.ts == ts);
+        let named = self.messages.find(channel, ts);
         named.map(|it| Some(it.thread.as_deref().unwrap_or(ts).into())).ok_or("thread_not_found")
     }
 
-    fn own(&self, arguments: &Value, if_not_ours: &'static str) -> Answer<usize> {
-        let channel = channel(&arguments["channel"])?;
-        let named = |it: &Message| it.channel == channel && arguments["ts"] == it.ts;
-        let index = self.messages.iter().position(named).ok_or("message_not_found")?;
-        if self.messages[index].user == BOT_USER { Ok(index) } else { Err(if_not_ours) }
+    fn own(&mut self, arguments: &Value, if_not_ours: &'static str) -> Answer<&mut Message> {
+        let (channel, ts) = (channel(&arguments["channel"])?, arguments["ts"].as_str());
+        let message =
+            self.messages.find_mut(channel, ts.unwrap_or_default()).ok_or("message_not_found")?;
+        if message.user == BOT_USER { Ok(message) } else { Err(if_not_ours) }
     }
 
     /// Metadata of a bad type is dropped, and the post goes ahead.

@@ -6,6 +6,7 @@
 mod blocks;
 mod events;
 mod files;
+mod messages;
 mod methods;
 mod people;
 mod reading;
@@ -23,11 +24,12 @@ use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, json};
 use chatpost_testkit::websocket::FakeSockets;
 use chatpost_testkit::{Faults, Op, Webhooks};
 pub use events::signature;
+pub use messages::Message;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use subject::SlackSubject;
 pub use text::Rendered;
-pub use world::{Message, Settings};
+pub use world::Settings;
 
 use self::world::World;
 use crate::{Config, Slack};
@@ -125,7 +127,7 @@ impl FakeSlack {
 
     /// Deletes a message, as a person would.
     pub fn remove(&self, ts: &str) {
-        self.world.lock().messages.retain(|message| message.ts != ts);
+        self.world.lock().messages.by_ts.remove(ts);
     }
 
     /// Delivers an event of any kind and shape.
@@ -156,8 +158,8 @@ impl FakeSlack {
 
     /// Ends every open stream, as Slack does after some minutes.
     pub fn end_streams(&self) {
-        let messages = &mut self.world.lock().messages;
-        messages.iter_mut().for_each(|it| it.streaming = it.streaming.and(Some(false)));
+        let messages = &mut self.world.lock().messages.by_ts;
+        messages.values_mut().for_each(|it| it.streaming = it.streaming.and(Some(false)));
     }
 
     /// How many calls of this method have been served.
@@ -172,9 +174,8 @@ impl FakeSlack {
 
     /// The bot's messages in exactly this channel or thread, oldest first.
     pub fn messages(&self, channel: &str, thread: Option<&str>) -> Vec<Message> {
-        let here = |it: &&Message| it.channel == channel && it.thread.as_deref() == thread;
         let world = self.world.lock();
-        world.messages.iter().filter(here).filter(|it| it.user == BOT_USER).cloned().collect()
+        world.messages.within(channel, thread).filter(|it| it.user == BOT_USER).cloned().collect()
     }
 
     /// Their texts, as people see them.

@@ -3,7 +3,8 @@
 use chatpost_testkit::contract::Act;
 use serde_json::json;
 
-use super::world::{Message, World};
+use super::messages::Message;
+use super::world::World;
 use super::{VERIFICATION_TOKEN, blocks};
 
 const PERSON: &str = "UANN";
@@ -14,8 +15,7 @@ pub(super) const EMOJI: [(&str, &str); 3] =
 impl World {
     /// `None` if there is nothing to do it to.
     pub(super) fn act(&mut self, channel: &str, thread: Option<&str>, act: Act<'_>) -> Option<()> {
-        let here = |it: &Message| it.channel == channel && it.thread.as_deref() == thread;
-        let latest = self.messages.iter().rposition(|it| here(it) && it.user == PERSON);
+        let latest = self.messages.within(channel, thread).rfind(|it| it.user == PERSON).cloned();
         let now = self.next_ts();
         let response_url = format!("{}/commands/{channel}/MARKERofaresponseurl", self.url);
         let mut change =
@@ -27,7 +27,7 @@ impl World {
             }
             Act::Press { label } => {
                 let (message, button) =
-                    self.messages.iter().rev().filter(|it| here(it)).find_map(|it| {
+                    self.messages.within(channel, thread).rev().find_map(|it| {
                         Some((
                             it,
                             blocks::buttons(&it.blocks).find(|it| it["text"]["text"] == label)?,
@@ -62,24 +62,27 @@ impl World {
                 self.events.deliver("slash_commands", payload);
             }
             Act::Edit { text } => {
+                let mut message = latest?;
                 change["subtype"] = "message_changed".into();
-                change["previous_message"] = self.json(&self.messages[latest?]);
-                self.messages[latest?].text = text.into();
-                change["message"] = self.json(&self.messages[latest?]);
+                change["previous_message"] = self.json(&message);
+                message.text = text.into();
+                change["message"] = self.json(&message);
+                self.messages.insert(message);
                 change["message"]["edited"] = json!({ "user": PERSON, "ts": now });
                 self.events.push(change);
             }
             Act::Delete => {
+                let message = self.messages.by_ts.remove(&latest?.ts)?;
                 change["subtype"] = "message_deleted".into();
-                change["previous_message"] = self.json(&self.messages[latest?]);
-                change["deleted_ts"] = self.messages.remove(latest?).ts.into();
+                change["previous_message"] = self.json(&message);
+                change["deleted_ts"] = message.ts.into();
                 self.events.push(change);
             }
             Act::React { emoji, added } => self.events.push(json!({
                 "type": if added { "reaction_added" } else { "reaction_removed" },
                 "user": PERSON,
                 "reaction": EMOJI.iter().find(|(_, it)| *it == emoji).map_or(emoji, |it| it.0),
-                "item": { "type": "message", "channel": channel, "ts": self.messages[latest?].ts },
+                "item": { "type": "message", "channel": channel, "ts": latest?.ts },
                 "item_user": PERSON,
                 "event_ts": now,
             })),

@@ -1,12 +1,11 @@
 //! The Web API's methods that read.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use super::Answer;
+use super::messages::Message;
 use super::methods::channel;
-use super::world::{Message, World};
+use super::world::World;
 
 /// Slack may give less than was asked for.
 const PAGE_SIZE: usize = 50;
@@ -15,32 +14,27 @@ impl World {
     /// Newest first, and with no replies.
     pub(super) fn history(&self, arguments: &Value) -> Answer {
         let (channel, from) = (channel(&arguments["channel"])?, text(arguments, "cursor"));
-        if self.settings.limited.contains(&channel) {
-            return Err("channel_is_limited_access");
-        }
+
         if let Some((_, error)) = self.settings.broken.iter().find(|(id, _)| *id == channel) {
             return Err(error);
         }
-        let here = |it: &&Message| it.channel == channel && it.thread.is_none();
-        let messages = self.messages.iter().rev().filter(here);
+        let messages = self.messages.within(channel, None).rev();
         Ok(self.page(None, messages.filter(|it| from.is_empty() || *it.ts <= *from), arguments))
     }
 
     /// Oldest first, and always starting with the message that was named.
     pub(super) fn replies(&self, arguments: &Value) -> Answer {
         let (channel, ts) = (channel(&arguments["channel"])?, text(arguments, "ts"));
-        let messages = self.messages.iter().filter(|it| it.channel == channel);
-        let first = messages.clone().find(|it| it.ts == ts).ok_or("thread_not_found")?;
+        let first = self.messages.find(channel, ts).ok_or("thread_not_found")?;
         let from = text(arguments, "cursor");
-        let replies = messages.filter(|it| it.thread.as_deref() == Some(ts) && *it.ts >= *from);
+        let replies = self.messages.within(channel, Some(ts)).filter(|it| *it.ts >= *from);
         Ok(self.page(Some(first), replies, arguments))
     }
 
     /// Only a reply's has a query.
     pub(super) fn permalink(&self, arguments: &Value) -> Answer {
         let (channel, ts) = (channel(&arguments["channel"])?, text(arguments, "message_ts"));
-        let message = self.messages.iter().find(|it| it.channel == channel && it.ts == ts);
-        let thread = &message.ok_or("message_not_found")?.thread;
+        let thread = &self.messages.find(channel, ts).ok_or("message_not_found")?.thread;
         let query = thread.as_ref().map(|root| format!("?thread_ts={root}&cid={channel}"));
         let (id, query) = (ts.replace('.', ""), query.unwrap_or_default());
         let permalink = format!("{}/archives/{channel}/p{id}{query}", self.url);
@@ -77,9 +71,9 @@ impl World {
             text(arguments, "types").split(',').any(|it| it == kind)
                 && *id >= text(arguments, "cursor")
         };
-        let ids: BTreeSet<_> = self.messages.iter().map(|it| &*it.channel).filter(wanted).collect();
+        let ids: Vec<_> = self.messages.channels().into_iter().filter(wanted).collect();
         let page: Vec<_> = ids.iter().take(PAGE_SIZE).map(|id| json!({ "id": id })).collect();
-        let next = ids.iter().nth(PAGE_SIZE).unwrap_or(&"");
+        let next = ids.get(PAGE_SIZE).unwrap_or(&"");
         json!({ "channels": page, "response_metadata": { "next_cursor": next } })
     }
 }

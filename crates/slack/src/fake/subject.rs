@@ -48,9 +48,10 @@ impl SlackSubject {
 
 /// One that began long before the bot, and so raises no event.
 fn old_thread(slack: &FakeSlack, channel: &str) -> Conversation {
-    let ts = "1500000000.000100";
-    let first = Message { ts: ts.into(), ..Message::new(channel, None, "UANN", "a thread") };
-    slack.world.lock().messages.push(first);
+    let messages = &mut slack.world.lock().messages;
+    let ts = format!("1500000000.{:06}", 100 + messages.by_ts.len());
+    let first = Message { ts: ts.clone(), ..Message::new(channel, None, "UANN", "a thread") };
+    messages.insert(first);
     Conversation { chat: channel.into(), thread: Some(ts.into()) }
 }
 
@@ -138,8 +139,7 @@ impl Subject for SlackSubject {
 
     fn reactions(&self, _: &Conversation, on: &PlatformId) -> Vec<String> {
         let world = self.slack.world.lock();
-        let names =
-            world.messages.iter().filter(|it| it.ts == on.as_str()).flat_map(|it| &it.reactions);
+        let names = world.messages.by_ts.get(on.as_str()).into_iter().flat_map(|it| &it.reactions);
         names
             .filter_map(|name| EMOJI.iter().find(|it| it.0 == name))
             .map(|it| it.1.into())

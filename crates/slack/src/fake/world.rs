@@ -5,16 +5,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::BOT_USER;
 use super::events::Events;
 use super::files::File;
-use super::text::{self, Rendered};
-use super::{BOT_USER, blocks};
+use super::messages::{Message, Messages};
 
 #[derive(Debug, Default)]
 pub(super) struct World {
     pub(super) settings: Settings,
-    /// Of all channels, oldest first.
-    pub(super) messages: Vec<Message>,
+    pub(super) messages: Messages,
     pub(super) events: Events,
     pub(super) calls: Vec<Call>,
     pub(super) throttled: usize,
@@ -34,8 +33,6 @@ pub struct Settings {
     pub drops_metadata: bool,
     /// The methods that are answered with `missing_scope`.
     pub forbidden: Vec<&'static str>,
-    /// The channels that are listed, but whose history is refused as `channel_is_limited_access`.
-    pub limited: Vec<&'static str>,
     /// Channels, each with the error that its history is answered with.
     pub broken: Vec<(&'static str, &'static str)>,
     /// Channels, each with the error that a post there is answered with.
@@ -44,8 +41,6 @@ pub struct Settings {
     pub token: Option<&'static str>,
     /// The user that the token is said to belong to, if not [`BOT_USER`].
     pub bot_user: Option<&'static str>,
-    /// The channels that the bot is not in, and so may not post in.
-    pub outside: Vec<&'static str>,
     /// Completes uploads, but does not show them yet.
     pub holds_shares: bool,
     /// Cannot fetch any picture, and so refuses blocks that have one.
@@ -61,44 +56,6 @@ pub(super) struct Call {
     at: Instant,
 }
 
-/// One message.
-#[derive(Debug, Clone, Default)]
-pub struct Message {
-    /// Its channel.
-    pub channel: String,
-    /// Its id.
-    pub ts: String,
-    /// The thread that it is a reply in.
-    pub thread: Option<String>,
-    /// Its author. An id that ends in `BOT` is a bot's.
-    pub user: String,
-    /// Its text, with its markup.
-    pub text: String,
-    /// Its hidden fields.
-    pub metadata: Value,
-    /// For a native stream, whether it is open.
-    pub streaming: Option<bool>,
-    /// Its blocks, which are shown in place of its text.
-    pub blocks: Vec<Value>,
-    /// The numbers of its files.
-    pub files: Vec<usize>,
-    /// The names of the bot's reactions to it.
-    pub reactions: Vec<String>,
-}
-
-impl Message {
-    /// A message that has yet to be posted.
-    pub fn new(channel: &str, thread: Option<&str>, user: &str, text: &str) -> Self {
-        let (channel, thread) = (channel.into(), thread.map(Into::into));
-        Self { channel, thread, user: user.into(), text: text.into(), ..Self::default() }
-    }
-
-    /// How people see it.
-    pub fn rendered(&self) -> Rendered {
-        if self.blocks.is_empty() { text::render(&self.text) } else { blocks::render(&self.blocks) }
-    }
-}
-
 impl World {
     pub(super) fn next_ts(&mut self) -> String {
         let now = chatpost_testkit::clock().now().as_millis() * 1000;
@@ -108,14 +65,14 @@ impl World {
 
     pub(super) fn add(&mut self, message: Message) -> String {
         let ts = self.next_ts();
-        self.messages.push(Message { ts: ts.clone(), ..message });
+        self.messages.insert(Message { ts: ts.clone(), ..message });
         self.announce(&ts);
         ts
     }
 
     /// Raises the events of a new message.
     pub(super) fn announce(&mut self, ts: &str) {
-        let Some(message) = self.messages.iter().find(|it| it.ts == ts) else { return };
+        let Some(message) = self.messages.by_ts.get(ts) else { return };
         let (mut event, direct) = (self.json(message), message.channel.starts_with('D'));
         event["channel"] = message.channel.as_str().into();
         if !direct && message.text.contains(&format!("<@{BOT_USER}>")) {
@@ -128,9 +85,9 @@ impl World {
     }
 
     pub(super) fn json(&self, message: &Message) -> Value {
-        let Message { ts, user, text, thread, .. } = message;
-        let parent = self.messages.iter().find(|it| Some(&it.ts) == thread.as_ref());
-        let latest_reply = self.messages.iter().rfind(|it| it.thread.as_ref() == Some(ts));
+        let Message { channel, ts, user, text, thread, .. } = message;
+        let parent = thread.as_ref().and_then(|root| self.messages.find(channel, root));
+        let latest_reply = self.messages.within(channel, Some(ts)).next_back();
         let mut json = json!({
             "type": "message",
             "ts": ts,
@@ -167,7 +124,9 @@ impl World {
         let period = Duration::from_secs(seconds);
         let recent = self.calls.iter().rev().take_while(|call| call.at.elapsed() < period);
         let mut alike = recent.filter(|call| call.method == method && call.channel == channel);
-        if let Some(first) = alike.nth(allowed - 1).filter(|_| self.settings.rate_limits) {
+        if self.settings.rate_limits
+            && let Some(first) = alike.nth(allowed - 1)
+        {
             self.throttled += 1;
             return Some(period.saturating_sub(first.at.elapsed()) + Duration::from_secs(1));
         }

@@ -91,7 +91,7 @@ async fn a_first_start_answers_no_retry_of_an_older_message() {
 #[tokio::test(start_paused = true)]
 async fn a_channel_that_cannot_be_read_does_not_hold_up_the_others() {
     let (rig, slack, _) = down(false).await;
-    slack.set(|it| it.limited.push("C1"));
+    slack.set(|it| it.broken.push(("C1", "channel_is_limited_access")));
     slack.set(|it| it.broken.push(("C2", "an_error_of_next_year")));
     slack.say("C2", None, "unreadable");
     slack.say("D1", None, "missed");

@@ -61,7 +61,7 @@ async fn reactions_go_by_slacks_names() {
 #[tokio::test(start_paused = true)]
 async fn a_command_where_the_bot_may_not_post_is_answered_by_its_response_url() {
     let (rig, slack) = (Rig::new(), FakeSlack::start());
-    slack.set(|it| it.outside.push("C1"));
+    slack.set(|it| it.refuses_posts.push(("C1", "not_in_channel")));
     let _post = bot(&rig, &slack).await;
     slack.act("C1", None, Act::Command { name: "roll", arguments: "" });
     eventually(|| slack.visible("C1", None) == ["re: /roll"]).await;
