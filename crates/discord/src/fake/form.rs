@@ -4,7 +4,7 @@ use chatpost_testkit::http::Request;
 use serde_json::{Value, json};
 
 use super::Message;
-use super::rest::{INVALID_FORM, Refusal, header};
+use super::errors::{INVALID_FORM, Refusal};
 
 const TOO_LARGE: Refusal = Refusal(413, 40_005, "Request entity too large");
 
@@ -147,4 +147,8 @@ fn poll_fits(poll: &Value) -> bool {
 fn split<'a>(bytes: &'a [u8], at: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
     let place = bytes.windows(at.len()).position(|window| window == at)?;
     Some((&bytes[..place], &bytes[place + at.len()..]))
+}
+
+pub(super) fn header<'a>(request: &'a Request, name: &str) -> &'a str {
+    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }

@@ -1,6 +1,5 @@
-//! The Gateway. It grants no privileged intent unless it is told to.
+//! One Gateway socket. It grants no privileged intent unless it is told to.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use chatpost_testkit::websocket::Client;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
+use super::hub::{Handshake, Hub, MESSAGE_CONTENT, Outage, Session};
 use super::world::{World, user_json};
 use super::{BOT_ID, Platform};
 
@@ -15,90 +15,8 @@ const HEARTBEAT: Duration = Duration::from_millis(41_250);
 /// How long a session outlives its last heartbeat.
 const RESUMABLE: Duration = Duration::from_mins(3);
 const IDENTIFY_INTERVAL: Duration = Duration::from_secs(5);
-pub(super) const MESSAGE_CONTENT: u64 = 1 << 15;
 const PRIVILEGED_INTENTS: u64 = 1 << 1 | 1 << 8 | MESSAGE_CONTENT;
 const RESUME_PATH: &str = "/resume";
-
-/// How a client asked for a session.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Handshake {
-    /// For a new one.
-    Identify,
-    /// For an old one.
-    Resume,
-}
-
-/// What can befall a connection.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outage {
-    /// It stays open, and nothing comes through it.
-    Silence,
-    /// It is closed with this code.
-    Close(u16),
-    /// It is told to reconnect.
-    Reconnect,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Hub {
-    pub(super) url: String,
-    pub(super) sessions: HashMap<String, Session>,
-    pub(super) handshakes: Vec<(Handshake, Instant)>,
-    pub(super) lasting: Option<Outage>,
-    pub(super) identifies_left: Option<(u32, Instant)>,
-    pub(super) granted: u64,
-    outages: Vec<Outage>,
-    last_identify: Option<Instant>,
-}
-
-#[derive(Debug)]
-pub(super) struct Session {
-    intents: u64,
-    /// Each dispatch so far. Sequence numbers count from 1.
-    frames: Vec<Value>,
-    heard: Instant,
-}
-
-impl Session {
-    fn add(&mut self, name: &str, data: Value) {
-        self.frames.push(json!({ "op": 0, "s": self.frames.len() + 1, "t": name, "d": data }));
-    }
-}
-
-impl Hub {
-    pub(super) fn entrance(&self) -> Value {
-        let hour = Duration::from_hours(1);
-        let left = self.identifies_left.filter(|(_, since)| since.elapsed() < hour);
-        let (remaining, reset) =
-            left.map_or((1000, hour), |(it, since)| (it, hour.saturating_sub(since.elapsed())));
-        let limit =
-            json!({ "total": 1000, "remaining": remaining, "reset_after": reset.as_millis() });
-        json!({ "url": self.url, "shards": 1, "session_start_limit": limit })
-    }
-
-    pub(super) fn dispatch(&mut self, name: &str, data: &Value) {
-        let (in_guild, mut withheld) = (data.get("guild_id").is_some(), data.clone());
-        let own = data["author"]["id"] == user_json(BOT_ID)["id"];
-        if in_guild && !own && data["mentions"] == json!([]) {
-            (withheld["content"], withheld["attachments"]) = ("".into(), json!([]));
-        }
-        let messages = if in_guild { 1 << 9 } else { 1 << 12 };
-        let intent = match name {
-            "INTERACTION_CREATE" => 0,
-            "MESSAGE_REACTION_ADD" | "MESSAGE_REACTION_REMOVE" => messages << 1,
-            _ => messages,
-        };
-        for session in self.sessions.values_mut().filter(|it| it.intents & intent == intent) {
-            let shown = if session.intents & MESSAGE_CONTENT == 0 { &withheld } else { data };
-            session.add(name, shown.clone());
-        }
-    }
-
-    pub(super) fn disrupt(&mut self, outage: Outage, lasting: bool) {
-        self.outages.push(outage);
-        self.lasting = lasting.then_some(outage);
-    }
-}
 
 /// What one socket has been through.
 struct Connection {

@@ -3,8 +3,10 @@
 //! It follows the API reference, and shares no code with the adapter. Channels 100 to 199 are direct
 //! conversations, 200 to 299 belong to one server, and 300 to 399 are threads in it.
 
+mod errors;
 mod form;
 mod gateway;
+mod hub;
 mod markdown;
 mod people;
 mod rest;
@@ -17,7 +19,7 @@ use chatpost_testkit::Faults;
 use chatpost_testkit::contract::Act;
 use chatpost_testkit::http::FakeServer;
 use chatpost_testkit::websocket::FakeSockets;
-pub use gateway::{Handshake, Outage};
+pub use hub::{Handshake, Outage};
 pub use markdown::Rendered;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -140,7 +142,7 @@ impl FakeDiscord {
 
     /// Enables the Message Content intent, as the Developer Portal would.
     pub fn grant_message_content(&self) {
-        self.platform.change(|world| world.hub.granted = gateway::MESSAGE_CONTENT);
+        self.platform.change(|world| world.hub.granted = hub::MESSAGE_CONTENT);
     }
 
     /// Answers each download with a redirect to `url`.

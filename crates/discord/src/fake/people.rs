@@ -8,25 +8,15 @@ use chatpost_testkit::http::Request;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::errors::{INVALID_FORM, Refusal, UNKNOWN_MESSAGE};
 use super::form::{Form, list};
-use super::rest::{INVALID_FORM, Refusal, UNKNOWN_MESSAGE};
-use super::world::{GUILD_ID, World, user_json};
+use super::world::{GUILD_ID, Interaction, World, user_json};
 use super::{BOT_ID, INTERACTION_TOKEN, Message};
 
 const ACK_DEADLINE: Duration = Duration::from_secs(3);
 const TOKEN_LIFETIME: Duration = Duration::from_mins(15);
 const EPHEMERAL: u64 = 1 << 6;
 const LOADING: u64 = 1 << 7;
-
-#[derive(Debug)]
-pub(super) struct Interaction {
-    pub(super) acked: bool,
-    token: String,
-    channel: u64,
-    is_command: bool,
-    began: Instant,
-    original: Option<u64>,
-}
 
 impl World {
     /// What is written starts with `address`.

@@ -10,7 +10,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::form::Form;
+use super::errors::{
+    INVALID_FORM, MISSING_ACCESS, NO_ROUTE, Refusal, UNAUTHORIZED, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE,
+};
+use super::form::{Form, header};
 use super::world::{World, user_json};
 use super::{BOT_ID, Message, Platform, Trouble};
 
@@ -18,28 +21,8 @@ const NONCE_LIFETIME: Duration = Duration::from_mins(3);
 const BUCKET_PERIOD: Duration = Duration::from_secs(5);
 const SUPPRESS_NOTIFICATIONS: u64 = 1 << 12;
 
-/// A status, one of Discord's JSON error codes, and its message.
-pub(super) struct Refusal(pub(super) u16, pub(super) u32, pub(super) &'static str);
-
-const UNAUTHORIZED: Refusal = Refusal(401, 0, "401: Unauthorized");
-const NO_ROUTE: Refusal = Refusal(404, 0, "404: Not Found");
-const UNKNOWN_CHANNEL: Refusal = Refusal(404, 10_003, "Unknown Channel");
-pub(super) const UNKNOWN_MESSAGE: Refusal = Refusal(404, 10_008, "Unknown Message");
-const MISSING_ACCESS: Refusal = Refusal(403, 50_001, "Missing Access");
-pub(super) const INVALID_FORM: Refusal = Refusal(400, 50_035, "Invalid Form Body");
-
-impl From<Refusal> for Response {
-    fn from(Refusal(status, code, message): Refusal) -> Self {
-        json(status, &json!({ "code": code, "message": message }))
-    }
-}
-
 fn segments(request: &Request) -> Vec<&str> {
     request.uri().path().strip_prefix("/api/v10/").unwrap_or_default().split('/').collect()
-}
-
-pub(super) fn header<'a>(request: &'a Request, name: &str) -> &'a str {
-    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 fn set(response: &mut Response, name: &'static str, value: impl ToString) {

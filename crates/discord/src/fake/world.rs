@@ -7,8 +7,7 @@ use chatpost_testkit::{Op, clock};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::gateway::Hub;
-use super::people::Interaction;
+use super::hub::Hub;
 use super::{BOT_ID, Rendered};
 
 pub(super) const GUILD_ID: &str = "9000";
@@ -34,6 +33,16 @@ pub(super) struct World {
     pub(super) edits: usize,
     /// Deleting a message does not take this back.
     last_ids: BTreeMap<u64, u64>,
+}
+
+#[derive(Debug)]
+pub(super) struct Interaction {
+    pub(super) acked: bool,
+    pub(super) token: String,
+    pub(super) channel: u64,
+    pub(super) is_command: bool,
+    pub(super) began: Instant,
+    pub(super) original: Option<u64>,
 }
 
 /// A message in a channel.

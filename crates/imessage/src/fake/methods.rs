@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use super::relay::Output;
+use super::errors::{Answer, delivery_error, error};
+use super::output::Output;
 use super::world::{Database, World};
 use super::{Generation, sending};
 
@@ -39,9 +40,6 @@ const METHODS: [(&str, Op, bool, &str); 13] = [
     ("poll.send", Op::Send, NEW, "chat_guid question options suppress_comment"),
     ("tapback", Op::Send, OLD, "chat_guid message_guid reaction"),
 ];
-
-/// A result, or a JSON-RPC error.
-pub(super) type Answer = Result<Value, Value>;
 
 pub(super) struct Child {
     world: Arc<Mutex<World>>,
@@ -85,7 +83,7 @@ impl Child {
             Mishap::Refused(FailureKind::InvalidPayload) => error(-32602, "invalid service"),
             Mishap::Refused(_) => error(-32603, "AppleScript failed: Not authorized (-1743)"),
             _ if self.is_old => error(-32603, "AppleScript failed: AppleEvent timed out."),
-            _ => sending::delivery_error(-32001, "may_have_completed", "no row was observed"),
+            _ => delivery_error(-32001, "may_have_completed", "no row was observed"),
         }
     }
 
@@ -134,17 +132,13 @@ impl Child {
     fn send(&self, world: &mut World, method: &str, params: &Value) -> Answer {
         let is_blocked = &mut *self.is_blocked.lock();
         if *is_blocked {
-            return Err(sending::delivery_error(-32004, "still_in_flight", "an earlier send is"));
+            return Err(delivery_error(-32004, "still_in_flight", "an earlier send is"));
         }
         let answer = sending::send(world, method, params);
         *is_blocked =
             answer.as_ref().is_err_and(|it| it["data"]["disposition"] == "still_in_flight");
         answer
     }
-}
-
-pub(super) fn error(code: i64, data: &str) -> Value {
-    json!({ "code": code, "message": "Error", "data": data })
 }
 
 fn check_params(params: &Value, keys: &str) -> Result<(), Value> {

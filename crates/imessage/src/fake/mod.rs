@@ -3,7 +3,9 @@
 //! The adapter starts a real child process. That is a line of bash, which relays its standard
 //! streams to the fake over loopback, so faults and a paused clock work as they do for any other.
 
+mod errors;
 mod methods;
+mod output;
 mod relay;
 mod sending;
 mod subject;

@@ -10,11 +10,12 @@ use futures_util::future::join;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::methods::Child;
+use super::output::Output;
 use super::world::World;
 use crate::rpc::{Probe, Traffic};
 
@@ -36,20 +37,6 @@ struct Children {
     launches: Vec<Vec<String>>,
     /// Once cancelled, it ends every child.
     unreachable: CancellationToken,
-}
-
-/// A child's standard output, and the fake's own count of its lines.
-#[derive(Debug, Clone)]
-pub(super) struct Output {
-    lines: UnboundedSender<String>,
-    traffic: Arc<Mutex<Traffic>>,
-}
-
-impl Output {
-    pub(super) fn write(&self, line: String) {
-        self.traffic.lock().frames += 1;
-        self.lines.send(line + "\n").ok();
-    }
 }
 
 impl Relay {

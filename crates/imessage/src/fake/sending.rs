@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Generation;
-use super::methods::{Answer, error};
+use super::errors::{Answer, delivery_error, error};
 use super::world::{Shown, World, guid_of, tapback_fields};
 
 pub(super) fn send(world: &mut World, method: &str, params: &Value) -> Answer {
@@ -114,12 +114,4 @@ fn tapback(world: &mut World, chat: &str, params: &Value) -> Answer {
     world.send(chat, "Reacted to a message", tapback_fields(on, emoji, true));
     world.tapbacks.insert(on.into(), emoji);
     Ok(json!({ "ok": true }))
-}
-
-pub(super) fn delivery_error(code: i64, disposition: &str, detail: &str) -> Value {
-    let data = json!({
-        "retry_safe": disposition == "not_started", "disposition": disposition,
-        "transport": "bridge_v2", "operation": "send-message", "detail": detail,
-    });
-    json!({ "code": code, "message": "Delivery failed", "data": data })
 }

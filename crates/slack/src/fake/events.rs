@@ -1,17 +1,11 @@
 //! Delivering events, by Socket Mode or the Events API.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use chatpost_testkit::websocket::Client;
 use chatpost_testkit::{Webhooks, clock};
 use hmac::{Hmac, KeyInit, Mac};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::Sha256;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
-use super::world::World;
 use super::{SIGNING_SECRET, VERIFICATION_TOKEN};
 
 /// When an event is tried, in seconds after it happened. A try with no socket open is spent.
@@ -25,7 +19,7 @@ pub(super) struct Events {
     pub(super) connections: usize,
     pub(super) silenced: usize,
     pub(super) refresh: bool,
-    ticket: usize,
+    pub(super) ticket: usize,
     count: usize,
     queue: Vec<Delivery>,
 }
@@ -91,12 +85,16 @@ impl Events {
         format!("{}/link/?ticket={}", self.socket_url, self.ticket)
     }
 
+    pub(super) fn ack(&mut self, envelope: &Value) {
+        self.queue.retain(|it| *envelope != it.id);
+    }
+
     pub(super) fn unacked(&self) -> usize {
         self.queue.iter().filter(|it| it.tries_due() < TRIES.len()).count()
     }
 
     /// The envelopes whose time has come.
-    fn due(&mut self) -> Vec<Value> {
+    pub(super) fn due(&mut self) -> Vec<Value> {
         let envelope = |delivery: &mut Delivery| {
             let tries = delivery.tries_due();
             // Only events are tried again.
@@ -118,36 +116,4 @@ impl Delivery {
     fn tries_due(&self) -> usize {
         TRIES.partition_point(|&after| after <= self.happened.elapsed().as_secs())
     }
-}
-
-pub(super) async fn serve(world: Arc<Mutex<World>>, mut client: Client) {
-    let number = {
-        let events = &mut world.lock().events;
-        if client.target != format!("/link/?ticket={}", events.ticket) {
-            return;
-        }
-        drop(events.due());
-        events.connections += 1;
-        events.connections
-    };
-    client.send(json!({ "type": "hello", "num_connections": 1 })).await;
-    while world.lock().events.silenced != number {
-        let frames = match &mut world.lock().events {
-            events if events.connections != number => return,
-            Events { refresh: refresh @ true, .. } => {
-                *refresh = false;
-                vec![json!({ "type": "disconnect", "reason": "refresh_requested" })]
-            }
-            events => events.due(),
-        };
-        for frame in frames {
-            client.send(frame).await;
-        }
-        match timeout(Duration::from_millis(20), client.next()).await {
-            Ok(Ok(ack)) => world.lock().events.queue.retain(|it| ack["envelope_id"] != it.id),
-            Ok(Err(_closed)) => return,
-            Err(_quiet) => {}
-        }
-    }
-    std::future::pending().await
 }

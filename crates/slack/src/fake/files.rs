@@ -5,17 +5,8 @@ use serde_json::{Value, json};
 
 use super::messages::Message;
 use super::methods::channel;
-use super::world::World;
+use super::world::{File, World};
 use super::{Answer, BOT_USER, TOKEN, header};
-
-#[derive(Debug)]
-pub(super) struct File {
-    name: String,
-    length: usize,
-    pub(super) bytes: Option<Vec<u8>>,
-    completed: bool,
-    pub(super) dropped: bool,
-}
 
 fn index_of(id: &str) -> Option<usize> {
     id.strip_prefix('F')?.parse().ok()

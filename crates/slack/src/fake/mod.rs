@@ -10,6 +10,7 @@ mod messages;
 mod methods;
 mod people;
 mod reading;
+mod socket;
 mod subject;
 mod text;
 mod world;
@@ -61,7 +62,7 @@ impl FakeSlack {
     pub fn start() -> Self {
         let (world, faults) = (Arc::<Mutex<World>>::default(), Faults::default());
         let served = world.clone();
-        let sockets = FakeSockets::start(move |client| events::serve(served.clone(), client));
+        let sockets = FakeSockets::start(move |client| socket::serve(served.clone(), client));
         world.lock().events.socket_url = sockets.url().into();
         let server = FakeServer::start(Arc::new(WebApi(world.clone())), faults.clone());
         world.lock().url = server.url();

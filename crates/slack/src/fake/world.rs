@@ -7,7 +7,6 @@ use tokio::time::Instant;
 
 use super::BOT_USER;
 use super::events::Events;
-use super::files::File;
 use super::messages::{Message, Messages};
 
 #[derive(Debug, Default)]
@@ -47,6 +46,15 @@ pub struct Settings {
     pub refuses_images: bool,
     /// Where downloads are redirected to.
     pub files_moved_to: Option<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct File {
+    pub(super) name: String,
+    pub(super) length: usize,
+    pub(super) bytes: Option<Vec<u8>>,
+    pub(super) completed: bool,
+    pub(super) dropped: bool,
 }
 
 #[derive(Debug)]

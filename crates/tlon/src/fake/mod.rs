@@ -7,6 +7,7 @@ mod eyre;
 mod hoon;
 mod pokes;
 mod scries;
+mod server;
 mod storage;
 mod story;
 mod subject;
@@ -21,7 +22,7 @@ pub use storage::Storage;
 pub use subject::TlonSubject;
 pub use world::Host;
 
-use self::eyre::Server;
+use self::server::Server;
 use self::world::is_channel;
 use crate::{Config, Tlon};
 
