@@ -21,6 +21,7 @@ pub enum Handshake {
 
 /// What can befall a connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outage {
     /// It stays open, and nothing comes through it.
     Silence,

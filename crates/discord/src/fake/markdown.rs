@@ -2,6 +2,7 @@
 
 /// What a person sees of a message.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Rendered {
     /// All of its text.
     pub text: String,

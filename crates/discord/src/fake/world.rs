@@ -79,6 +79,7 @@ impl Message {
 
 /// What can be wrong with a channel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Trouble {
     /// The bot lacks Read Message History.
     NoHistory,

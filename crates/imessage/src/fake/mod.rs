@@ -31,6 +31,7 @@ pub const OWNER: &str = "+15550100000";
 
 /// Which protocol imsg speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Generation {
     /// As 0.9: no `status`, and it ignores parameters that it does not know.
     Old,

@@ -2,6 +2,7 @@
 
 /// A message, as people see it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Rendered {
     /// Its text, with no markup and none of the characters that show nothing.
     pub text: String,

@@ -4,7 +4,7 @@ use chatpost::Poll;
 use serde_json::{Value, json};
 
 use super::form::Uploads;
-use super::world::{ChatTrouble, File, Shown, World};
+use super::world::{File, Shown, Trouble, World};
 use super::{Answer, bad_request, error};
 
 const MAX_CAPTION: usize = 1024;
@@ -51,7 +51,7 @@ impl World {
 
     fn cannot_process(&mut self, chat: i64, shown: &Shown) -> bool {
         shown.file.as_ref().is_some_and(|file| file.kind == "photo")
-            && self.chat(chat).troubles.contains(&ChatTrouble::RefusesPhotos)
+            && self.chat(chat).troubles.contains(&Trouble::RefusesPhotos)
     }
 
     fn file(
@@ -62,7 +62,7 @@ impl World {
         fields: &Value,
         files: &Uploads,
     ) -> Answer<Shown> {
-        if kind == "video" && self.chat(chat).troubles.contains(&ChatTrouble::RefusesVideos) {
+        if kind == "video" && self.chat(chat).troubles.contains(&Trouble::RefusesVideos) {
             return Err(bad_request("not enough rights to send videos to the chat"));
         }
         let (name, bytes) = match source.strip_prefix("attach://") {
@@ -71,7 +71,7 @@ impl World {
             None if !source.starts_with("http") => {
                 return Err(bad_request("wrong file identifier/HTTP URL specified"));
             }
-            None if self.chat(chat).troubles.contains(&ChatTrouble::CannotFetch) => {
+            None if self.chat(chat).troubles.contains(&Trouble::CannotFetch) => {
                 return Err(bad_request("failed to get HTTP URL content"));
             }
             None => (source.to_owned(), Vec::new()),
@@ -96,7 +96,7 @@ impl World {
 
     pub(super) fn send_poll(&mut self, arguments: &Value) -> Answer {
         let chat = self.reach(arguments)?;
-        if self.chat(chat).troubles.contains(&ChatTrouble::RefusesPolls) {
+        if self.chat(chat).troubles.contains(&Trouble::RefusesPolls) {
             return Err(bad_request("not enough rights to send polls to the chat"));
         }
         let words = |text: &Value, most: usize| {

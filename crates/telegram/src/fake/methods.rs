@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::form::Uploads;
-use super::world::{ChatTrouble, Shown, World, user};
+use super::world::{Shown, Trouble, World, user};
 use super::{Answer, BOT_ID, bad_request, content, error, text};
 
 const GENERAL_TOPIC: i64 = 1;
@@ -82,7 +82,7 @@ impl World {
 
     fn send_message_draft(&mut self, arguments: &Value) -> Answer {
         let chat = self.reach(arguments)?;
-        if chat < 0 || self.chat(chat).troubles.contains(&ChatTrouble::RefusesDrafts) {
+        if chat < 0 || self.chat(chat).troubles.contains(&Trouble::RefusesDrafts) {
             return Err(bad_request("TEXTDRAFT_PEER_INVALID"));
         }
         if arguments["draft_id"].as_i64().unwrap_or(0) == 0 {
@@ -118,7 +118,7 @@ impl World {
     }
 
     pub(super) fn content(&mut self, chat: i64, arguments: &Value) -> Answer<(String, Vec<Value>)> {
-        let refuses = self.chat(chat).troubles.contains(&ChatTrouble::RefusesEntities);
+        let refuses = self.chat(chat).troubles.contains(&Trouble::RefusesEntities);
         if refuses && !arguments["entities"].is_null() {
             return Err(bad_request("ENTITIES_TOO_LONG"));
         }
@@ -127,7 +127,7 @@ impl World {
 
     fn topic(&mut self, chat: i64, arguments: &Value) -> Answer<Option<i64>> {
         let Some(topic) = arguments["message_thread_id"].as_i64() else { return Ok(None) };
-        let deleted = self.chat(chat).troubles.contains(&ChatTrouble::TopicDeleted(topic));
+        let deleted = self.chat(chat).troubles.contains(&Trouble::TopicDeleted(topic));
         if deleted || topic == GENERAL_TOPIC {
             return Err(bad_request("message thread not found"));
         }

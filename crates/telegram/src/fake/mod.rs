@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use subject::TelegramSubject;
 use tokio::sync::Notify;
-pub use world::{ChatTrouble, File, Shown};
+pub use world::{File, Shown, Trouble};
 
 use self::world::World;
 use crate::{Config, Telegram};
@@ -86,7 +86,7 @@ impl FakeTelegram {
     }
 
     /// Has something happen to a chat.
-    pub fn trouble(&self, chat: i64, trouble: ChatTrouble) {
+    pub fn trouble(&self, chat: i64, trouble: Trouble) {
         self.api.world.lock().chat(chat).troubles.push(trouble);
     }
 

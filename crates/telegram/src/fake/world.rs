@@ -28,7 +28,7 @@ pub(super) struct World {
 #[derive(Debug, Default)]
 pub(super) struct Chat {
     pub(super) messages: BTreeMap<i64, Shown>,
-    pub(super) troubles: Vec<ChatTrouble>,
+    pub(super) troubles: Vec<Trouble>,
     pub(super) drafts: Vec<String>,
     last_id: i64,
 }
@@ -77,7 +77,8 @@ pub struct File {
 
 /// Something that has happened to a chat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ChatTrouble {
+#[non_exhaustive]
+pub enum Trouble {
     /// The bot does not know it.
     Gone,
     /// The person has blocked the bot.
@@ -121,9 +122,9 @@ impl World {
         };
         for trouble in &self.chat(id).troubles {
             return Err(match *trouble {
-                ChatTrouble::Gone => bad_request("chat not found"),
-                ChatTrouble::Blocked => error(403, "Forbidden: bot was blocked by the user").into(),
-                ChatTrouble::MigratedTo(new) => {
+                Trouble::Gone => bad_request("chat not found"),
+                Trouble::Blocked => error(403, "Forbidden: bot was blocked by the user").into(),
+                Trouble::MigratedTo(new) => {
                     let description = "Bad Request: group chat was upgraded to a supergroup chat";
                     error_with(400, description, json!({ "migrate_to_chat_id": new })).into()
                 }

@@ -1,7 +1,7 @@
 //! Files, polls, cards, reactions and native payloads, and their fallbacks.
 
 use chatpost::{Card, Media, Message, Payload, Poll, SendOutcome};
-use chatpost_telegram::fake::{ChatTrouble, Shown};
+use chatpost_telegram::fake::{Shown, Trouble};
 use chatpost_telegram::native;
 use chatpost_telegram::payloads::{LeaveChat, SendDocument, SendMessage};
 use chatpost_telegram::types::{ChatId, InputFile};
@@ -27,7 +27,7 @@ fn describe(shown: &Shown) -> String {
     format!("{kind}: {}{}", shown.text, String::from_iter(labels))
 }
 
-async fn shown_despite(trouble: ChatTrouble, message: Message) -> Vec<String> {
+async fn shown_despite(trouble: Trouble, message: Message) -> Vec<String> {
     let (_rig, telegram, post) = start().await;
     telegram.trouble(5, trouble);
     post.send(message).await.unwrap().into_result().unwrap();
@@ -36,7 +36,7 @@ async fn shown_despite(trouble: ChatTrouble, message: Message) -> Vec<String> {
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_file_goes_in_a_simpler_form() {
-    use ChatTrouble::*;
+    use Trouble::*;
     let photo = || to("5").payload(file("a.png").caption("**A**"));
     assert_eq!(shown_despite(RefusesPhotos, photo()).await, ["document: A"]);
     assert_eq!(shown_despite(RefusesEntities, photo()).await, ["photo: ", "text: A"]);
@@ -50,7 +50,7 @@ async fn a_refused_file_goes_in_a_simpler_form() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_card_or_poll_loses_nothing_and_keeps_what_buttons_it_can() {
-    use ChatTrouble::*;
+    use Trouble::*;
     let card = || Card::new("**Go?**").button("Yes", "y");
     let shown = shown_despite(CannotFetch, to("5").payload(card().image(CAT))).await;
     assert_eq!(shown, [format!("text: Go?\n\n{CAT} [Yes]")]);

@@ -1,7 +1,7 @@
 //! Markdown as Telegram shows it.
 
 use chatpost::{AccountOptions, Message};
-use chatpost_telegram::fake::{ChatTrouble, FakeTelegram, Shown};
+use chatpost_telegram::fake::{FakeTelegram, Shown, Trouble};
 use chatpost_testkit::{Rig, to};
 
 async fn shown_by(telegram: FakeTelegram, messages: Vec<Message>) -> Vec<Shown> {
@@ -51,7 +51,7 @@ async fn names_comparisons_and_targets_are_unchanged_and_nobody_is_pinged() {
 #[tokio::test(start_paused = true)]
 async fn if_entities_are_refused_one_plain_copy_arrives_with_its_targets() {
     let telegram = FakeTelegram::start();
-    telegram.trouble(5, ChatTrouble::RefusesEntities);
+    telegram.trouble(5, Trouble::RefusesEntities);
     let described = describe(&shown_by(telegram, vec![to("5").markdown(TRAPS)]).await);
     insta::assert_snapshot!(described.replace('\u{2060}', "<word joiner>"));
 }
@@ -117,7 +117,7 @@ async fn no_entity_is_lost_to_telegrams_caps() {
 #[tokio::test(start_paused = true)]
 async fn what_was_struck_through_does_not_read_as_meant_in_the_plain_copy() {
     let telegram = FakeTelegram::start();
-    telegram.trouble(5, ChatTrouble::RefusesEntities);
+    telegram.trouble(5, Trouble::RefusesEntities);
     let shown = shown_by(telegram, vec![to("5").markdown("😀 ~~Monday~~ Tuesday")]).await;
     assert_eq!(shown[0].text, "😀 ~Monday~ Tuesday");
 }

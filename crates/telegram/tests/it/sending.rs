@@ -2,7 +2,7 @@
 
 use chatpost::{FailureKind, Payload, Relation, SendOutcome};
 use chatpost_telegram::Config;
-use chatpost_telegram::fake::{ChatTrouble, FakeTelegram};
+use chatpost_telegram::fake::{FakeTelegram, Trouble};
 use chatpost_testkit::{Op, Rig, to};
 use tokio::time::Instant;
 
@@ -90,7 +90,7 @@ async fn a_deleted_topic_fails_the_send_unless_the_parent_chat_was_chosen() {
         let (rig, telegram) = (Rig::new(), FakeTelegram::start());
         let post =
             rig.start(telegram.config().parent_chat_fallback(fallback).build().unwrap()).await;
-        telegram.trouble(-5, ChatTrouble::TopicDeleted(9));
+        telegram.trouble(-5, Trouble::TopicDeleted(9));
         let outcome = post.send(to("-5").thread("9").plain("x")).await.unwrap();
         assert_eq!(
             outcome.failure().map(|it| it.kind),
@@ -103,7 +103,7 @@ async fn a_deleted_topic_fails_the_send_unless_the_parent_chat_was_chosen() {
 #[tokio::test(start_paused = true)]
 async fn every_part_follows_a_group_that_became_a_supergroup_and_so_does_an_edit() {
     let (_rig, telegram, post) = start().await;
-    telegram.trouble(-5, ChatTrouble::MigratedTo(-1005));
+    telegram.trouble(-5, Trouble::MigratedTo(-1005));
     let message = post.enqueue(to("-5").plain("one").plain("two")).await.unwrap();
     message.outcome().await.into_result().unwrap();
     assert_eq!(telegram.visible(-1005), ["one", "two"]);
@@ -115,10 +115,9 @@ async fn every_part_follows_a_group_that_became_a_supergroup_and_so_does_an_edit
 #[tokio::test(start_paused = true)]
 async fn a_chat_that_is_gone_or_closed_ends_the_send_after_one_attempt() {
     let (_rig, telegram, post) = start().await;
-    for (chat, trouble, kind) in [
-        (1, ChatTrouble::Gone, FailureKind::NotFound),
-        (2, ChatTrouble::Blocked, FailureKind::Permission),
-    ] {
+    for (chat, trouble, kind) in
+        [(1, Trouble::Gone, FailureKind::NotFound), (2, Trouble::Blocked, FailureKind::Permission)]
+    {
         telegram.trouble(chat, trouble);
         let outcome = post.send(to(&chat.to_string()).plain("x")).await.unwrap();
         assert!(matches!(outcome, SendOutcome::Failed { failure, .. } if failure.kind == kind));
@@ -147,7 +146,7 @@ async fn a_broadcast_stays_just_within_the_published_rates() {
 #[tokio::test(start_paused = true)]
 async fn a_chat_that_is_not_found_says_what_to_do() {
     let (_rig, telegram, post) = start().await;
-    telegram.trouble(5, ChatTrouble::Gone);
+    telegram.trouble(5, Trouble::Gone);
     let outcome = post.send(to("5").plain("x")).await.unwrap();
     assert!(outcome.failure().unwrap().detail.contains("write to the bot first"), "{outcome}");
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chatpost::{AccountOptions, Allow, Answer, Chatpost, Chunk, SendContext, Turn};
-use chatpost_telegram::fake::{ChatTrouble, FakeTelegram};
+use chatpost_telegram::fake::{FakeTelegram, Trouble};
 use chatpost_testkit::{Fault, Mishap, Op, Rig, eventually, to, trickle};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -92,7 +92,7 @@ async fn four_topics_stream_within_the_groups_rate_and_keep_quiet_through_a_429(
 async fn drafts_are_for_private_chats_that_take_them_and_are_kept_from_fading() {
     let (rig, telegram) = (Rig::new(), FakeTelegram::start());
     let post = rig.start(telegram.config().drafts(true).build().unwrap()).await;
-    telegram.trouble(6, ChatTrouble::RefusesDrafts);
+    telegram.trouble(6, Trouble::RefusesDrafts);
     for (chat, drafts, posted_early) in [(5, &["a", "a", "ab"][..], 0), (6, &[], 1), (-7, &[], 1)] {
         let mut context = post.context(to(&chat.to_string()));
         for (text, pause) in [("a", 25), ("b", 2)] {

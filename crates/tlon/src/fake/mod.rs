@@ -49,6 +49,7 @@ pub struct FakeTlon {
 
 /// One of the bot's messages.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Shown {
     /// Its id, with dots.
     pub id: String,

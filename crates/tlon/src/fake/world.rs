@@ -15,6 +15,7 @@ const TICK: u128 = 1 << 48;
 
 /// How a channel's host treats what is forwarded to it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Host {
     /// It takes it at once.
     #[default]
