@@ -14,6 +14,13 @@ use crate::verdict::Verdict;
 /// Longer than any back-off or settle delay. After this long with no new answer, none is coming.
 const PATIENCE: Duration = Duration::from_secs(150);
 
+/// How long a kill waits for a request.
+const SHORT_LIFE: Duration = Duration::from_secs(2);
+/// A send in doubt stalls its chat until one process has outlived the settle delay. After this many
+/// kills in a row that met no request, the bot is given a long life.
+const IDLE_KILLS: usize = 4;
+const LONG_LIFE: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Size {
     /// How many questions each bot gets
@@ -82,10 +89,11 @@ async fn torment(
             number += 1;
         }
     };
-    let mut mid_request = 0;
+    let (mut mid_request, mut idle) = (0, 0);
     for kill in 0..size.kills {
         spoil_the_network(faults, &mut dice);
-        let (sends, deadline) = (faults.count(Op::Send), Instant::now() + Duration::from_secs(5));
+        let life = if idle < IDLE_KILLS { SHORT_LIFE } else { LONG_LIFE };
+        let (sends, deadline) = (faults.count(Op::Send), Instant::now() + life);
         let share = size.messages / size.kills;
         ask_up_to(size.messages * kill / size.kills + share / 2);
         // Each kill comes as a request arrives, or soon after.
@@ -93,7 +101,10 @@ async fn torment(
         while faults.count(Op::Send) < wanted && Instant::now() < deadline {
             sleep(Duration::from_millis(2)).await;
         }
-        mid_request += usize::from(faults.count(Op::Send) >= wanted);
+        match faults.count(Op::Send) >= wanted {
+            true => (mid_request, idle) = (mid_request + 1, 0),
+            false => idle += 1,
+        }
         ask_up_to(size.messages * (kill + 1) / size.kills);
         sleep(Duration::from_millis(dice.u64(0..10))).await;
         bot.kill().await.unwrap();

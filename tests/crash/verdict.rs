@@ -19,8 +19,8 @@ pub(crate) struct Verdict {
 
 impl Verdict {
     pub(crate) const HEADING: &str = "\
-| Channel         | Accepted | Delivered | Duplicated | Lost | Out of order | Held as unknown |
-|-----------------|---------:|----------:|-----------:|-----:|-------------:|----------------:|";
+| Channel         | Accepted | Delivered | Duplicated | Lost | Out of order | Held as unknown | Kills at a request |
+|-----------------|---------:|----------:|-----------:|-----:|-------------:|----------------:|-------------------:|";
 
     /// An answer that is held as unknown may be there or not, and may have come late.
     pub(crate) fn of(
@@ -64,6 +64,6 @@ impl fmt::Display for Verdict {
             f,
             "| {accepted:8} | {delivered:9} | {duplicated:10} | {lost:4} | {out_of_order:12} | {held:15} |"
         )?;
-        if self.kills_mid_request == 0 { f.write_str(" no kill met a request") } else { Ok(()) }
+        write!(f, " {:18} |", self.kills_mid_request)
     }
 }
