@@ -2,7 +2,6 @@
 //! to standard error.
 #![cfg_attr(not(feature = "default"), allow(dead_code, reason = "only some channels use it"))]
 
-mod admin;
 mod args;
 mod channels;
 mod commands;

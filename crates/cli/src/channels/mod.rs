@@ -70,7 +70,6 @@ pub(crate) struct Site {
 
 impl Site {
     /// The `webhook_secret` of a channel that otherwise polls.
-    #[cfg(any(feature = "telegram", feature = "zalo"))]
     fn webhook_secret(&self, table: &mut Table<'_>) -> Result<Option<chatpost::Secret>> {
         let secret = table.optional_secret("webhook_secret")?;
         if secret.is_some() && !self.listens {
@@ -82,7 +81,6 @@ impl Site {
 }
 
 /// What a channel made of the variables that start with `prefix`, if they are set.
-#[allow(dead_code, reason = "a build may have only the console")]
 fn from_env(
     prefix: &str,
     made: Option<Result<impl MessageAdapter, chatpost::Error>>,

@@ -1,11 +1,8 @@
-//! One module for each command.
+//! One module for each command. Several share `records` and `report`.
 
-mod attachments;
 pub(crate) mod batch;
-mod child;
 pub(crate) mod doctor;
 pub(crate) mod inbox;
-mod listener;
 pub(crate) mod outbox;
 mod records;
 pub(crate) mod render;

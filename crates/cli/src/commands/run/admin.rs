@@ -10,15 +10,15 @@ use chatpost::{AccountHealth, Chatpost};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use serde_json::json;
 
-pub(crate) struct Admin(PrometheusHandle);
+pub(super) struct Admin(PrometheusHandle);
 
 impl Admin {
     /// Comes before the accounts start, which is when they register their counters.
-    pub(crate) fn install() -> Result<Self> {
+    pub(super) fn install() -> Result<Self> {
         PrometheusBuilder::new().install_recorder().map(Self).context("cannot record metrics")
     }
 
-    pub(crate) fn router(self, post: &Chatpost) -> Router {
+    pub(super) fn router(self, post: &Chatpost) -> Router {
         let (for_health, for_metrics) = (post.clone(), post.clone());
         Router::new()
             .route("/healthz", get(async move || healthz(&for_health.health())))

@@ -1,5 +1,10 @@
 //! `run`: the long-lived process.
 
+mod admin;
+mod attachments;
+mod child;
+mod listener;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -7,9 +12,9 @@ use anyhow::{Context, Result};
 use chatpost::{Allow, Chatpost, Delivers, Error, ReceiveHealth};
 use tokio::net::TcpListener;
 
-use super::child::Program;
-use super::listener::{listen, serve};
-use crate::admin::Admin;
+use self::admin::Admin;
+use self::child::Program;
+use self::listener::{listen, serve};
 use crate::args::Run;
 use crate::channels::console;
 use crate::config::Setup;
