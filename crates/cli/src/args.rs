@@ -77,6 +77,9 @@ pub(crate) struct Run {
     /// Let this sender reach the command: ID, ACCOUNT:ID, or * for anyone
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub(crate) allow: Vec<String>,
+    /// Catches a command with no `--` before it, which clap would only call unexpected.
+    #[arg(hide = true, value_name = "COMMAND", value_parser = misplaced)]
+    _misplaced: Vec<String>,
     /// Run for each message, with its text on standard input; the output is the answer
     #[arg(last = true, value_name = "COMMAND")]
     pub(crate) command: Vec<OsString>,
@@ -238,6 +241,10 @@ pub(crate) struct Format {
     /// One JSON object a line
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+fn misplaced(_: &str) -> Result<String, &'static str> {
+    Err("put `--` before the command, as in `chatpost run -- cat`")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

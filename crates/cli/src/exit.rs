@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use chatpost::{Error, SendOutcome};
 
-use crate::terminal::printable;
+use crate::terminal::tell;
 
 /// In rising order of what a script most needs to hear, when several messages ended differently.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,10 +53,10 @@ impl Exit {
         if io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return Self::Success;
         }
-        eprintln!("error: {}", printable(&format!("{error:#}")));
+        tell(&format!("error: {error:#}"));
         if let Some(Error::UnknownAccount { .. }) = error.downcast_ref() {
-            eprintln!(
-                "Add it to the config file. With no file, set its channel's variable, such as TELEGRAM_BOT_TOKEN."
+            tell(
+                "Add it to the config file. With no file, set its channel's variable, such as TELEGRAM_BOT_TOKEN.",
             );
         }
         match error.downcast_ref() {

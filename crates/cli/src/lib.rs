@@ -28,6 +28,8 @@ pub fn main() -> ExitCode {
     let level = level[usize::from(args.verbose).min(2)];
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
+        // It would report a closed standard error there, and panic.
+        .log_internal_errors(false)
         .with_target(false)
         .with_max_level(level)
         .init();

@@ -1,4 +1,4 @@
-//! Clean shutdown on SIGINT and SIGTERM.
+//! Clean shutdown on SIGINT, SIGTERM and SIGHUP.
 
 use std::time::Duration;
 
@@ -29,22 +29,42 @@ pub(crate) fn shut_down_after_signal(
 }
 
 #[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
+struct Signals {
+    interrupt: tokio::signal::unix::Signal,
+    terminate: tokio::signal::unix::Signal,
+    hangup: Option<tokio::signal::unix::Signal>,
+}
 
 #[cfg(unix)]
 impl Signals {
     fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: hangup_would_kill().then(|| signal(SignalKind::hangup())).transpose()?,
+        })
     }
 
     async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
+        // A closing terminal can hang up twice, which is no wish to abort.
+        let mut hangup = self.hangup.take();
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
         }
     }
+}
+
+/// Listening for SIGHUP would undo `nohup`, so it is left alone unless Linux says that it is not
+/// ignored. Any other way to ask needs `unsafe`.
+#[cfg(unix)]
+fn hangup_would_kill() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    // SIGHUP is the lowest bit of the mask.
+    ignored.is_some_and(|mask| u128::from_str_radix(mask.trim(), 16).is_ok_and(|it| it & 1 == 0))
 }
 
 #[cfg(windows)]

@@ -2,6 +2,7 @@
 //! line, which may hold a token.
 
 use std::fmt::Display;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
@@ -23,6 +24,8 @@ pub(crate) struct Table<'a> {
     entries: DeTable<'a>,
     /// The keys that have been asked for. Any other is a mistake.
     known: Vec<&'static str>,
+    /// The keys of the file's top, which fall into the last table when they are added at its end.
+    outer: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +61,8 @@ impl<'a> Table<'a> {
             let at = error.span().map_or(0, |span| span.start);
             file.fault(at, file.left_by_pasting(at).unwrap_or(error.message()))
         })?;
-        Ok(Self { file, start: 0, entries: entries.into_inner(), known: Vec::new() })
+        let (known, outer) = Default::default();
+        Ok(Self { file, start: 0, entries: entries.into_inner(), known, outer })
     }
 
     pub(crate) fn optional<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<Option<T>> {
@@ -116,15 +120,21 @@ impl<'a> Table<'a> {
 
     /// A list of ids, quoted or not.
     pub(crate) fn ids(&mut self, key: &'static str) -> Result<Vec<String>> {
-        Ok(self.optional::<Vec<Id>>(key)?.into_iter().flatten().map(Id::into_text).collect())
+        let ids = self.shaped::<Vec<Id>>(key, r#"a list, as in ["a", "b"]"#)?;
+        Ok(ids.into_iter().flatten().map(Id::into_text).collect())
+    }
+
+    /// An address to listen on.
+    pub(crate) fn optional_address(&mut self, key: &'static str) -> Result<Option<SocketAddr>> {
+        self.shaped(key, r#"an IP address and a port, as in "127.0.0.1:8080""#)
     }
 
     /// The tables under `key`, by name.
     pub(crate) fn tables(&mut self, key: &'static str) -> Result<Vec<(String, Table<'a>)>> {
-        let file = self.file;
+        let (file, outer) = (self.file, self.known.clone());
         let table = |value: Spanned<DeValue<'a>>| match (value.span().start, value.into_inner()) {
             (start, DeValue::Table(entries)) => {
-                Ok(Table { file, start, entries, known: Vec::new() })
+                Ok(Table { file, start, entries, known: Vec::new(), outer: outer.clone() })
             }
             (start, _) => Err(file.fault(start, format!("expected a table, as in [{key}.NAME]"))),
         };
@@ -159,10 +169,18 @@ impl<'a> Table<'a> {
         let unknown = self.entries.keys().find(|key| !self.known.contains(&key.get_ref().as_ref()));
         let Some(key) = unknown else { return Ok(()) };
         let advice = match most_like(key.get_ref(), self.known.iter().copied()) {
+            _ if self.outer.contains(&key.get_ref().as_ref()) => {
+                "move it to the top of the file, before any [table]".into()
+            }
             Some(known) => format!("did you mean `{known}`?"),
             None => format!("the keys here are {}", self.known.join(", ")),
         };
         Err(self.file.fault(key.span().start, format!("unknown key `{key}`; {advice}")))
+    }
+
+    /// For a value whose own error would not say what to write.
+    fn shaped<T: DeserializeOwned>(&mut self, key: &'static str, shape: &str) -> Result<Option<T>> {
+        self.optional(key).map_err(|_| self.fault(key, format!("expected {shape}")))
     }
 
     fn missing(&self, key: &str) -> Error {

@@ -30,6 +30,11 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// Writes a line to standard error. If that is closed, `eprintln!` would panic.
+pub(crate) fn tell(line: &str) {
+    writeln!(io::stderr(), "{}", printable(line)).ok();
+}
+
 /// Writes one line of JSON. JSON itself escapes only some of the controls.
 pub(crate) fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     writeln!(out, "{}", printable(&serde_json::to_string(value)?))

@@ -17,7 +17,11 @@ fn from_table(table: &mut Table<'_>, site: &Site) -> Result<Adapter> {
         .native_streaming(table.optional("native_streaming")?.unwrap_or(false));
     config = table.optional::<String>("api_url")?.into_iter().fold(config, Config::api_url);
     config = match (table.optional_secret("app_token")?, table.optional_secret("signing_secret")?) {
-        (Some(token), _) => config.app_token(token),
+        // The account would not hold the unused one, so `run` would not keep it from a command.
+        (Some(_), Some(_)) => {
+            return Err(table.fault("signing_secret", "give this or `app_token`, not both"));
+        }
+        (Some(token), None) => config.app_token(token),
         (None, Some(secret)) if site.listens => config.signing_secret(secret),
         (None, Some(_)) => {
             let fault = "the Events API needs `listen` at the top of the file";

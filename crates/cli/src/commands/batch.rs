@@ -20,7 +20,7 @@ use crate::config::Setup;
 use crate::exit::Exit;
 use crate::input::Lines;
 use crate::signals::shut_down_on_signal;
-use crate::terminal::{printable, write_json};
+use crate::terminal::{tell, write_json};
 
 const LINES_PER_COMMIT: usize = 1000;
 
@@ -200,7 +200,7 @@ impl<'a> Tally<'a> {
 
     fn complain(&self, line: usize, fault: &impl ToString) {
         let fault: String = fault.to_string().chars().take(600).collect();
-        self.bar.suspend(|| eprintln!("error: standard input, line {line}: {}", printable(&fault)));
+        self.bar.suspend(|| tell(&format!("error: standard input, line {line}: {fault}")));
     }
 
     fn finish(mut self) -> Exit {

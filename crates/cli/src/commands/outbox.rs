@@ -18,7 +18,7 @@ use crate::args::{OutboxCommand, Show};
 use crate::config::Setup;
 use crate::exit::Exit;
 use crate::signals::shut_down_on_signal;
-use crate::terminal::{excerpt, printable, table, write_json};
+use crate::terminal::{excerpt, table, tell, write_json};
 
 pub(crate) async fn run(setup: Setup, command: OutboxCommand) -> Result<Exit> {
     let store = setup.open_store();
@@ -192,19 +192,21 @@ async fn drain(setup: Setup, timeout: Option<Duration>) -> Result<Exit> {
     for depth in post.depths(Book::Outbox).await? {
         let (account, count, state) = (&depth.account, depth.count, &depth.state);
         if !matches!(state.parse(), Ok(MessageState::Queued | MessageState::Sending)) {
-            eprintln!("{account}: {count} {state}; see `chatpost outbox list --state {state}`");
+            tell(&format!(
+                "{account}: {count} {state}; see `chatpost outbox list --state {state}`"
+            ));
             continue;
         }
         let cause = match health.iter().find(|it| it.account == *account).map(|it| &it.paused) {
             Some(Some(failure)) => format!(", because the account is paused ({failure})"),
             Some(None) if matches!(drained, Ok(Ok(()))) => {
-                eprintln!("{account}: {count} scheduled for later");
+                tell(&format!("{account}: {count} scheduled for later"));
                 continue;
             }
             Some(None) => String::new(),
             None => ", because no such account is configured".into(),
         };
-        eprintln!("error: {account}: {count} still {state}{}", printable(&cause));
+        tell(&format!("error: {account}: {count} still {state}{cause}"));
         exit = Exit::Queued;
     }
     Ok(exit)

@@ -13,7 +13,7 @@ use crate::config::Setup;
 use crate::exit::{Exit, usage};
 use crate::input::{chunks, read_message};
 use crate::signals::{shut_down_after_signal, shut_down_on_signal};
-use crate::terminal::{printable, write_json};
+use crate::terminal::{tell, write_json};
 
 /// How long an interrupted stream has to close its preview.
 const TIME_TO_CLOSE: Duration = Duration::from_secs(5);
@@ -57,7 +57,7 @@ pub(crate) async fn run(setup: Setup, args: Send) -> Result<Exit> {
     };
     let exit = args.exit_for(&outcome);
     if exit != Exit::Success {
-        eprintln!("error: {}{}", printable(&outcome.to_string()), advice(&outcome));
+        tell(&format!("error: {outcome}{}", advice(&outcome)));
     }
     // The exit status is about the message, whether or not anyone read the line.
     printed.ok();

@@ -109,8 +109,8 @@ impl Setup {
     fn parse(path: &Path, text: &str) -> Result<Self> {
         let mut top = Table::parse(path, text)?;
         let store = StoreAt::parse(&mut top, path)?;
-        let listen = top.optional("listen")?;
-        let admin_listen = top.optional("admin_listen")?;
+        let listen = top.optional_address("listen")?;
+        let admin_listen = top.optional_address("admin_listen")?;
         let public_url: Option<String> = top.optional("public_url")?;
         let (mut accounts, mut unavailable) = (Vec::new(), Vec::new());
         for (name, table) in top.tables("accounts")? {

@@ -1,7 +1,7 @@
 //! The user's command as a handler: one process for each turn, and no shell.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -35,8 +35,7 @@ impl Program {
             return Ok(None);
         }
         let name = command.remove(0);
-        let path = which::which(&name)
-            .map_err(|_| usage(format!("cannot run {}: no such executable", name.display())))?;
+        let path = which::which(&name).map_err(|_| not_runnable(name.as_ref()))?;
         let holds_secret = |value: &OsString| {
             let value = value.to_string_lossy();
             secrets.iter().map(Secret::expose).any(|secret| match secret.len() {
@@ -89,6 +88,17 @@ impl Program {
         command.process_group(0);
         command
     }
+}
+
+fn not_runnable(name: &Path) -> anyhow::Error {
+    let cause = if name.is_file() {
+        "make it executable with `chmod +x`, and give it as a path, as in ./bot"
+    } else if name.to_string_lossy().contains(' ') {
+        "there is no shell, so give each word apart, or use `sh -c`"
+    } else {
+        "there is no such file, nor such a program on the PATH"
+    };
+    usage(format!("cannot run {}: {cause}", name.display()))
 }
 
 struct Running {

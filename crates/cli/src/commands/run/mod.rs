@@ -20,6 +20,7 @@ use crate::channels::console;
 use crate::config::Setup;
 use crate::exit::{Exit, usage};
 use crate::signals::shut_down_on_signal;
+use crate::terminal::tell;
 
 /// Each is a process.
 const CONCURRENT_TURNS: usize = 64;
@@ -53,7 +54,7 @@ pub(crate) async fn run(setup: Setup, args: Run) -> Result<Exit> {
     } else {
         "Not receiving, as no command was given. Delivering for"
     };
-    eprintln!("{doing}: {}. Ctrl-C stops.", names.join(", "));
+    tell(&format!("{doing}: {}. Ctrl-C stops.", names.join(", ")));
 
     let result = match program {
         Some(program) => answer(&post, allow, Arc::new(program)).await,
@@ -86,7 +87,7 @@ async fn answer(post: &Chatpost, allow: Allow, program: Arc<Program>) -> Result<
     let mut senders = 0;
     for account in post.health() {
         if let ReceiveHealth::Off(reason) = account.receiving {
-            eprintln!("{} is not receiving: {reason}", account.account);
+            tell(&format!("{} is not receiving: {reason}", account.account));
             senders += 1;
         }
     }
@@ -96,6 +97,8 @@ async fn answer(post: &Chatpost, allow: Allow, program: Arc<Program>) -> Result<
             Ok(()) | Err(Error::Stopped) => Ok(Afterwards::Exit),
             Err(error) => Err(error.into()),
         },
+        // Some account can receive, so what is refused is the allow-list.
+        Err(Error::Config(fault)) => Err(usage(format!("{fault}, as in `--allow ACCOUNT:ID`"))),
         Err(error) => Err(error.into()),
     }
 }
