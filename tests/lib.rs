@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail by panicking too")]
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,9 +10,13 @@ use chatpost::adapter::WebhookRequest;
 use chatpost_testkit::Webhooks;
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
+
+const PATH: &str = "/usr/bin:/bin";
+const PATIENCE: Duration = Duration::from_mins(2);
 
 /// The manual's examples, compiled.
 #[cfg(doctest)]
@@ -23,6 +27,14 @@ use tokio::process::{Child, Command};
 #[doc = include_str!("../docs/streaming.md")]
 #[doc = include_str!("../docs/postgres.md")]
 pub struct Manual;
+
+/// A page's snippets in another language than Rust. One more than the caller expects fails it.
+pub fn snippets<const N: usize>(page: &str, language: &str) -> [String; N] {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(page);
+    let (page, fence) = (std::fs::read_to_string(path).unwrap(), format!("{language}\n"));
+    let blocks = page.split("```").filter_map(|block| block.strip_prefix(&fence));
+    Vec::from_iter(blocks.map(String::from)).try_into().expect("each snippet has a test")
+}
 
 /// A folder to run `chatpost` in.
 #[derive(Debug)]
@@ -67,8 +79,21 @@ impl Home {
 
     /// `chatpost` with these arguments, and all its streams piped.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(self.binary);
-        command.args(args).current_dir(&self.folder).env_clear().env("PATH", "/usr/bin:/bin");
+        self.program(self.binary, args)
+    }
+
+    /// Likewise a shell script, which has `chatpost` on its `PATH` and stops at the first failure.
+    pub fn shell(&self, script: &str) -> Command {
+        // An earlier script may have made the link.
+        std::os::unix::fs::symlink(self.binary, self.path("chatpost")).ok();
+        let mut shell = self.program("/bin/sh", &["-ec", script]);
+        shell.env("PATH", format!("{}:{PATH}", self.folder.path().display()));
+        shell
+    }
+
+    fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.folder).env_clear().env("PATH", PATH);
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -89,10 +114,7 @@ impl Home {
 
     /// Runs `chatpost` to its end, on this input.
     pub async fn pipe(&self, input: impl Into<Vec<u8>>, args: &[&str]) -> Ran {
-        let (mut child, input) = (self.spawn(args), input.into());
-        let mut stdin = child.stdin.take().unwrap();
-        tokio::spawn(async move { stdin.write_all(&input).await });
-        finish(child).await
+        finish(feed(self.spawn(args), input)).await
     }
 
     /// Every message in the store.
@@ -101,9 +123,38 @@ impl Home {
     }
 }
 
+/// Gives a command all of its input, without waiting for it to read that.
+pub fn feed(mut child: Child, input: impl Into<Vec<u8>>) -> Child {
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.into());
+    tokio::spawn(async move { stdin.write_all(&input).await });
+    child
+}
+
+/// Waits for a line of standard error that starts this way, and then closes that stream.
+pub async fn told(child: &mut Child, start: &str) -> String {
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    loop {
+        let line = timeout(PATIENCE, lines.next_line()).await.expect("it says so in time");
+        let line = line.unwrap().expect("it says so before it ends");
+        if line.starts_with(start) {
+            return line;
+        }
+    }
+}
+
+/// Waits for a condition that takes a request or a command to check.
+pub async fn until(condition: impl AsyncFn() -> bool) {
+    let wait = async {
+        while !condition().await {
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    timeout(PATIENCE, wait).await.expect("the condition comes to hold");
+}
+
 /// Waits for a command to end.
 pub async fn finish(child: Child) -> Ran {
-    let output = tokio::time::timeout(Duration::from_secs(120), child.wait_with_output());
+    let output = timeout(PATIENCE, child.wait_with_output());
     let output = output.await.expect("the command ends").unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran {
@@ -128,13 +179,18 @@ pub fn reserve_port() -> (TcpSocket, SocketAddr) {
     (socket, address)
 }
 
+/// An HTTP client that goes through no proxy.
+pub fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
 /// Posts each webhook until it gets a 2xx, to each of the `workers` in turn.
 pub async fn deliver(webhooks: Webhooks, workers: Vec<SocketAddr>, account: &'static str) {
-    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(2));
-    let (client, mut workers) = (client.build().unwrap(), workers.into_iter().cycle());
+    let (client, mut workers) = (client(), workers.into_iter().cycle());
     let post = move |request: WebhookRequest| {
         let post = client.post(format!("http://{}/webhook/{account}", workers.next().unwrap()));
-        let answer = post.headers(request.headers).body(request.body).send();
+        let answer = post.headers(request.headers).body(request.body);
+        let answer = answer.timeout(Duration::from_secs(2)).send();
         async { answer.await.is_ok_and(|answer| answer.status().is_success()) }
     };
     webhooks.deliver_by(post, Duration::from_millis(20)).await

@@ -35,8 +35,7 @@ impl Crabline {
 
     /// Plays a person.
     pub(crate) async fn inject(&self, message: Value) {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        let request = client.post(self.get("/endpoints/adminInboundUrl")).json(&message);
+        let request = crate::client().post(self.get("/endpoints/adminInboundUrl")).json(&message);
         request
             .header("X-Crabline-Admin-Token", ADMIN_TOKEN)
             .send()

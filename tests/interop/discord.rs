@@ -4,10 +4,9 @@ use chatpost_testkit::eventually;
 use chatpost_tests::{Home, finish, signal};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use crate::crabline::Crabline;
-use crate::home;
+use crate::{home, node_script};
 
 const PERSON: &str = "135000000000000777";
 
@@ -29,12 +28,9 @@ fn posts(crabline: &Crabline) -> Vec<Value> {
 /// Checks each request against Discord's schema, and gives its text as the parser reads it, with
 /// each style as `{style:…}`.
 async fn read(home: &Home, requests: &[Value]) -> Vec<String> {
-    let variable = |name| std::env::var(name).unwrap();
     let file = home.path("requests.json");
     std::fs::write(&file, json!(requests).to_string()).unwrap();
-    let mut node = Command::new(variable("INTEROP_NODE"));
-    node.args(["--input-type=module", "--eval", include_str!("discord-check.mjs")]).arg(file);
-    let output = node.current_dir(variable("INTEROP_MODULES")).env_clear().output().await.unwrap();
+    let output = node_script(include_str!("discord-check.mjs")).arg(file).output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }

@@ -8,8 +8,7 @@ use chatpost_line::fake::{self as line, FakeLine, user};
 use chatpost_telegram::fake::{self as telegram, FakeTelegram};
 use chatpost_testkit::eventually;
 
-use crate::postgres::until;
-use crate::{free_address, home};
+use crate::{client, free_address, home, until};
 
 const MOUNTED: &str = "CHATPOST_TEST_SMALL_DISK";
 
@@ -41,7 +40,7 @@ async fn fill_and_free(disk: &Path) {
         line::SECRET,
         line.server.url(),
     ));
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = client();
     let accounts_that_are = async |state: &str| {
         let health = client.get(format!("http://{address}/healthz")).send().await.unwrap();
         health.text().await.unwrap().matches(&format!("\"receiving\":\"{state}\"")).count()

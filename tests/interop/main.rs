@@ -2,6 +2,7 @@
 //! runs this. A missing one fails the test.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail by panicking too")]
 
+mod backup;
 mod crabline;
 mod discord;
 mod disk;
@@ -16,7 +17,10 @@ mod syncs;
 mod telegram;
 mod zalo;
 
-use chatpost_tests::{Home, free_address};
+use std::net::{SocketAddr, TcpStream};
+
+use chatpost_testkit::eventually;
+use chatpost_tests::{Home, client, free_address, until};
 use tokio::process::Command;
 
 fn home() -> Home {
@@ -30,9 +34,22 @@ fn node(program: &str) -> Command {
     command
 }
 
+/// Runs a script that imports those packages.
+fn node_script(script: &str) -> Command {
+    let mut command = isolated(installed("INTEROP_NODE"));
+    command
+        .args(["--input-type=module", "--eval", script])
+        .current_dir(installed("INTEROP_MODULES"));
+    command
+}
+
 /// Runs `python`, or one of the installed Python packages' programs.
 fn python(program: &str) -> Command {
     isolated(format!("{}/bin/{program}", installed("INTEROP_VENV")))
+}
+
+async fn listening(address: SocketAddr) {
+    eventually(|| TcpStream::connect(address).is_ok()).await;
 }
 
 fn installed(variable: &str) -> String {

@@ -3,7 +3,6 @@
 mod synapse;
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use chatpost::adapter::{ChannelState, Draft, Posted, Reconciliation, Request};
 use chatpost::{
@@ -14,12 +13,11 @@ use chatpost_matrix::{Config, Matrix};
 use chatpost_tests::Home;
 use reqwest::Method;
 use serde_json::json;
-use tokio::time::{sleep, timeout};
 
 use self::synapse::{Synapse, User, answer, string};
-use crate::home;
 use crate::proxy::LossyProxy;
 use crate::questions::{CHATS, answered_once_and_in_order};
+use crate::{home, until};
 
 const MESSAGE: &str = "m.room.message";
 
@@ -29,15 +27,6 @@ fn configured(address: SocketAddr, bot: &User) -> Home {
         "[accounts.mx]\nchannel = \"matrix\"\ntoken = \"{token}\"\napi_url = \"http://{address}\"\npacing = false\n"
     ));
     home
-}
-
-async fn until(condition: impl AsyncFn() -> bool) {
-    let wait = async {
-        while !condition().await {
-            sleep(Duration::from_millis(200)).await;
-        }
-    };
-    timeout(Duration::from_secs(120), wait).await.expect("the condition comes to hold");
 }
 
 #[tokio::test]

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::process::Stdio;
 use std::time::Duration;
 
-use chatpost_testkit::eventually;
 use chatpost_tests::Home;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -14,7 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::proxy::LossyProxy;
 use crate::questions::{CHATS, answered_once_and_in_order};
-use crate::{free_address, home, python};
+use crate::{free_address, home, listening, python};
 
 const BOT_KEY: &str = "0101010101010101010101010101010101010101010101010101010101010101";
 
@@ -65,7 +64,7 @@ impl People {
 
 async fn serve(command: &mut Command, address: SocketAddr) -> Child {
     let relay = command.stdout(Stdio::null()).spawn().unwrap();
-    eventually(|| std::net::TcpStream::connect(address).is_ok()).await;
+    listening(address).await;
     relay
 }
 

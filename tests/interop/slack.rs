@@ -4,14 +4,13 @@ use std::net::SocketAddr;
 use std::process::Stdio;
 use std::time::Duration;
 
-use chatpost_testkit::eventually;
 use chatpost_tests::{Home, finish, free_address, signal};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 
-use crate::{home, node};
+use crate::{client, home, listening, node, node_script};
 
 const TOKEN: &str = "xoxb-interop-token";
 const CHANNEL: &str = "C000000001";
@@ -22,17 +21,12 @@ import { startSlackServer } from "@openclaw/crabline";
 await startSlackServer(JSON.parse(process.argv[1]));
 "#;
 
-async fn listening(address: SocketAddr) {
-    eventually(|| std::net::TcpStream::connect(address).is_ok()).await;
-}
-
 fn account(api: SocketAddr) -> String {
     format!("[accounts.s]\nchannel = \"slack\"\ntoken = \"{TOKEN}\"\napi_url = \"http://{api}\"\n")
 }
 
 async fn call(server: SocketAddr, path: &str, body: Value) -> Value {
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let request = client.post(format!("http://{server}{path}")).json(&body).bearer_auth(TOKEN);
+    let request = client().post(format!("http://{server}{path}")).json(&body).bearer_auth(TOKEN);
     let response = request.header("X-Crabline-Admin-Token", "admin").send().await.unwrap();
     response.error_for_status().unwrap().json().await.unwrap()
 }
@@ -129,11 +123,8 @@ async fn signed_events_are_answered_once_across_a_restart() {
         "eventsRequestUrl": format!("http://{webhook}/webhook/s"),
         "recorderPath": home.path("recording.jsonl"),
     });
-    let variable = |name| std::env::var(name).expect("run this through `cargo xtask interop`");
-    let mut command = Command::new(variable("INTEROP_NODE"));
-    command.args(["--input-type=module", "-e", CRABLINE, &settings.to_string()]);
-    command.current_dir(variable("INTEROP_MODULES")).env_clear().env("HOME", home.path(""));
-    let _process = command.kill_on_drop(true).spawn().unwrap();
+    let mut command = node_script(CRABLINE);
+    let _process = command.arg(settings.to_string()).env("HOME", home.path("")).spawn().unwrap();
     listening(api).await;
 
     let events = "signing_secret = \"interop-signing-secret\"\nallow = [\"U1234567890\"]";

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chatpost_telegram::fake::{FakeTelegram, TOKEN};
 use chatpost_testkit::eventually;
-use chatpost_tests::{Home, finish, reserve_port, signal};
+use chatpost_tests::{Home, client, finish, reserve_port, signal};
 use rustix::process::Signal;
 use tokio::process::Child;
 
@@ -31,8 +31,7 @@ async fn a_webhook_confirms_and_answers_only_what_is_synced() {
     home.configure(top + &account(&telegram) + "webhook_secret = \"s3cret\"");
     let bot = start(&home);
     eventually(|| telegram.webhook().is_some()).await;
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let request = client.post(format!("http://{address}/webhook/tg")).json(&ask(&telegram));
+    let request = client().post(format!("http://{address}/webhook/tg")).json(&ask(&telegram));
     let response = request.header("x-telegram-bot-api-secret-token", "s3cret").send().await;
     assert_eq!(response.unwrap().status(), 200);
     judge(&trace(&home, bot, &telegram).await, "HTTP/1.1 200");

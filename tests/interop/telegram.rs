@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::crabline::Crabline;
-use crate::home;
+use crate::{free_address, home};
 
 fn account(crabline: &Crabline) -> String {
     let (token, url) = (crabline.get("/botToken"), crabline.get("/baseUrl"));
@@ -44,7 +44,7 @@ async fn a_polling_bot_answers() {
 async fn a_webhook_bot_answers() {
     let home = home();
     let crabline = Crabline::start(&home, "telegram").await;
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let top = format!("listen = \"{address}\"\npublic_url = \"http://{address}\"\n");
     home.configure(top + &account(&crabline) + "webhook_secret = \"s3cret\"");
     converse(&home, &crabline).await;

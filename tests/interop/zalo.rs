@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::crabline::Crabline;
 use crate::proxy::LossyProxy;
-use crate::{free_address, home};
+use crate::{client, free_address, home, listening};
 
 fn account(crabline: &Crabline) -> String {
     let (token, url) = (crabline.get("/botToken"), crabline.get("/baseUrl"));
@@ -66,14 +66,13 @@ async fn a_photo_is_accepted_and_its_address_serves_it() {
     home.configure(top + &account(&crabline));
     std::fs::write(home.path("chart.png"), b"\x89PNG").unwrap();
     let _bot = home.spawn(&["run"]);
-    eventually(|| std::net::TcpStream::connect(address).is_ok()).await;
+    listening(address).await;
     let ran = home.run(&["send", "zalo:ann", "--file", "chart.png", "Sales"]).await;
     assert_eq!(ran.code, 0, "{ran:?}");
 
     let url = crabline.bodies("/sendPhoto")[0]["photo"].as_str().unwrap().to_owned();
     assert!(url.starts_with(&format!("http://{address}/media/zalo/")), "{url}");
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    assert_eq!(client.get(url).send().await.unwrap().bytes().await.unwrap(), b"\x89PNG"[..]);
+    assert_eq!(client().get(url).send().await.unwrap().bytes().await.unwrap(), b"\x89PNG"[..]);
 }
 
 #[tokio::test]

@@ -52,8 +52,7 @@ impl FakeApi for Completions {
 async fn it_answers_once_and_whole_although_the_model_breaks_off() {
     let (rig, platform) = (Rig::new(), Scripted::new());
     let server = FakeServer::start(Arc::new(Completions::default()), Default::default());
-    let (http, url) =
-        (reqwest::Client::builder().no_proxy().build().unwrap(), format!("{}/v1", server.url()));
+    let (http, url) = (chatpost_tests::client(), format!("{}/v1", server.url()));
     let model = example::Model { http, url, key: "key".into(), name: "model".into() };
     rig.serve(&rig.start(platform.adapter()).await, Allow::anyone(), |turn| model.answer(turn));
     platform.say("a", "ann", "hi");

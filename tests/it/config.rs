@@ -22,6 +22,7 @@ async fn each_fault_names_its_file_and_line_and_no_secret() {
         tg("token = \"1:MARKER\"\napi_url = \"127.0.0.1:8081\""),
         full("alow = [\"1\"]"),
         full("allow = \"1\""),
+        full("listen = \"127.0.0.1:8080\""),
         full("on_unknown = \"retry\""),
         full("webhook_secret = \"MARKER\""),
         "\n[accounts.tg]\nchannel = \"telegraph\"".into(),

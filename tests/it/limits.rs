@@ -9,10 +9,9 @@ use chatpost::store::SqliteStore;
 use chatpost::{Chatpost, MAX_TEXT_BYTES, Message, Target};
 use chatpost_telegram::fake::FakeTelegram;
 use chatpost_testkit::eventually;
-use chatpost_tests::{Home, Ran, finish, signal};
+use chatpost_tests::{Home, Ran, feed, finish, signal};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
 
 use crate::account;
@@ -45,10 +44,7 @@ impl Capped {
     }
 
     async fn pipe(&self, input: impl Into<Vec<u8>>, args: &[&str]) -> Ran {
-        let (mut child, input) = (self.spawn(args), input.into());
-        let mut stdin = child.stdin.take().unwrap();
-        tokio::spawn(async move { stdin.write_all(&input).await });
-        survived(child).await
+        survived(feed(self.spawn(args), input)).await
     }
 
     async fn refuses(&self, input: impl Into<Vec<u8>>, args: &[&str], cause: &str) {

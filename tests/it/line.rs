@@ -1,27 +1,13 @@
 //! The binary, against a fake LINE.
 
-use std::time::Duration;
-
 use chatpost_line::fake::{FakeLine, TOKEN, user};
-use chatpost_tests::{Home, finish};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use chatpost_tests::{finish, told};
 
 use crate::home;
 
 fn account(line: &FakeLine) -> String {
     let url = line.server.url();
     format!("[accounts.line]\nchannel = \"line\"\ntoken = \"{TOKEN}\"\napi_url = \"{url}\"\n")
-}
-
-async fn why_not_receiving(home: &Home) -> String {
-    let mut bot = home.spawn(&["run", "--allow", "*", "--", "cat"]);
-    let mut lines = BufReader::new(bot.stderr.take().unwrap()).lines();
-    loop {
-        let line = lines.next_line().await.unwrap().unwrap();
-        if let Some(reason) = line.strip_prefix("line is not receiving: ") {
-            return reason.into();
-        }
-    }
 }
 
 #[tokio::test]
@@ -36,8 +22,8 @@ async fn a_token_is_enough_to_send_and_run_says_why_it_does_not_receive() {
     line.set_quota(0);
     let ran = home.run(&["send", &format!("line:{}", user(1)), "more"]).await;
     assert!(ran.code == 1 && (ran.out + &ran.err).contains("monthly message quota"));
-    let reason = tokio::time::timeout(Duration::from_secs(60), why_not_receiving(&home)).await;
-    assert!(reason.unwrap().contains("`listen` and a `secret`"));
+    let mut bot = home.spawn(&["run", "--allow", "*", "--", "cat"]);
+    assert!(told(&mut bot, "line is not receiving").await.contains("`listen` and a `secret`"));
 }
 
 #[tokio::test]

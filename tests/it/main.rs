@@ -11,6 +11,7 @@ mod imessage;
 #[cfg(target_os = "linux")]
 mod limits;
 mod line;
+mod manual;
 mod matrix;
 mod nostr;
 mod operate;

@@ -26,6 +26,18 @@ async fn the_usual_variables_make_an_account_that_sends() {
 }
 
 #[tokio::test]
+async fn api_url_is_a_relay() {
+    let (home, nostr) = (home(), FakeNostr::start());
+    let url = nostr.relay.url();
+    home.configure(format!(
+        "[accounts.dm]\nchannel = 'nostr'\ntoken = '{}'\napi_url = '{url}'",
+        token()
+    ));
+    let ran = home.run(&["send", &format!("dm:{}", nostr.ann.npub()), "hi"]).await;
+    assert_eq!((ran.code, nostr.ann.visible(&nostr.relay)), (0, vec!["hi".into()]), "{ran:?}");
+}
+
+#[tokio::test]
 async fn a_bad_setting_is_named_with_its_line() {
     let (home, nostr) = (home(), FakeNostr::start());
     let good = account(&nostr);

@@ -1,12 +1,11 @@
 //! An operator's commands and endpoints, most of them beside a running worker.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use chatpost::FailureKind;
 use chatpost_telegram::fake::{FakeTelegram, TOKEN, USERNAME};
 use chatpost_testkit::{Fault, Mishap, Op, eventually};
-use chatpost_tests::{Home, free_address};
+use chatpost_tests::{Home, client, free_address, until};
 use serde_json::{Value, json};
 
 use crate::{account, home, with_telegram};
@@ -21,19 +20,9 @@ async fn field(home: &Home, line: &str, name: &str) -> Vec<Value> {
     run(home, &format!("{line} --json")).await.json().iter().map(|it| it[name].clone()).collect()
 }
 
-async fn until(condition: impl AsyncFn() -> bool) {
-    let wait = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition comes to hold");
-}
-
 /// The status and the body, or 0 while nothing listens.
 async fn get(address: SocketAddr, path: &str) -> (u16, String) {
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    match client.get(format!("http://{address}{path}")).send().await {
+    match client().get(format!("http://{address}{path}")).send().await {
         Ok(response) => (response.status().as_u16(), response.text().await.unwrap()),
         Err(_) => (0, String::new()),
     }

@@ -71,11 +71,7 @@ async fn a_store_that_cannot_grow_refuses_new_work_and_recovers_without_a_restar
 
     let (home, telegram) = with_telegram();
     let shell = |limit: &str, args: &str| {
-        let mut shell = tokio::process::Command::new("/bin/sh");
-        shell.args(["-c", &format!("trap '' XFSZ; {limit} exec \"$0\" {args}")]);
-        shell.arg(env!("CARGO_BIN_EXE_chatpost-under-test")).current_dir(home.path(""));
-        shell.env_clear().env("PATH", "/usr/bin:/bin").kill_on_drop(true);
-        shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        home.shell(&format!("trap '' XFSZ; {limit} exec chatpost {args}")).spawn().unwrap()
     };
     let worker = shell("", "run --allow 5 -- cat");
     let limit_worker = |current| {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chatpost_telegram::fake::{FakeTelegram, TOKEN};
 use chatpost_testkit::{Fault, Op, eventually};
-use chatpost_tests::{finish, signal};
+use chatpost_tests::{client, finish, free_address, signal, told};
 use rustix::process::Signal;
 
 use crate::{account, home, with_telegram};
@@ -54,9 +54,22 @@ async fn a_non_zero_exit_fails_the_turn_and_its_output_is_not_the_answer() {
 #[tokio::test]
 async fn what_cannot_work_ends_the_run_with_its_cause() {
     let (home, telegram) = with_telegram();
-    let missing = home.run(&["run", "--", "no-such-program"]).await;
-    assert!(missing.code == 2 && missing.err.contains("cannot run no-such-program"), "{missing:?}");
+    for (args, words) in [
+        (&["run", "tr", "a", "b"][..], "put `--` before the command"),
+        (&["run", "--", "no-such-program"], "cannot run no-such-program: there is no such file"),
+        (&["run", "--", "./chatpost.toml"], "`chmod +x`"),
+        (&["run", "--", "cat -n"], "there is no shell"),
+    ] {
+        let ran = home.run(args).await;
+        assert!(ran.code == 2 && ran.err.contains(words), "{ran:?}");
+    }
 
+    let zalo = account(&telegram).replace("tg]", "za]").replace("telegram", "zalo");
+    home.configure(account(&telegram) + &zalo);
+    let vague = home.run(&["run", "--allow", "5", "--", "cat"]).await;
+    assert!(vague.code == 2 && vague.err.contains("`--allow ACCOUNT:ID`"), "{vague:?}");
+
+    home.configure(account(&telegram));
     telegram.replace_token("1:other");
     let refused = home.run(&["run", "--", "cat"]).await;
     assert!(refused.code == 1 && refused.err.contains("the bot token was refused"), "{refused:?}");
@@ -79,10 +92,36 @@ async fn sigterm_finishes_the_request_in_flight_and_starts_no_more() {
     assert_eq!(states, ["sent", "queued"]);
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn hangups_finish_the_request_in_flight_and_stop_it_unless_they_are_ignored() {
+    for (start, last) in [("env --default-signal=HUP", "queued"), ("nohup", "sent")] {
+        let (home, telegram) = with_telegram();
+        for text in ["1", "2"] {
+            home.run(&["send", "tg:5", text, "--no-wait"]).await;
+        }
+        telegram.faults.on(Op::Send).inject(Fault::Slow(Duration::from_secs(2)));
+        let mut run = home.shell(&format!("exec {start} chatpost run")).spawn().unwrap();
+        told(&mut run, "Not receiving").await;
+        eventually(|| telegram.faults.count(Op::Send) == 1).await;
+        for _ in 0..2 {
+            signal(&run, Signal::HUP);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        if start == "nohup" {
+            eventually(|| telegram.visible(5) == ["1", "2"]).await;
+            signal(&run, Signal::TERM);
+        }
+        assert_eq!(finish(run).await.code, 0, "{start}");
+        let states = Vec::from_iter(home.outbox().await.iter().map(|it| it["state"].clone()));
+        assert_eq!(states, ["sent", last], "{start}");
+    }
+}
+
 #[tokio::test]
 async fn the_webhook_listener_takes_only_genuine_requests() {
     let (home, telegram) = (home(), FakeTelegram::start());
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let top = format!("listen = \"{address}\"\npublic_url = \"http://{address}/\"\n");
     home.configure(top + &account(&telegram) + "webhook_secret = \"s3cret\"\nallow = [\"*\"]");
     let _run = home.spawn(&["run", "--", "cat"]);
@@ -91,10 +130,9 @@ async fn the_webhook_listener_takes_only_genuine_requests() {
     telegram.say(5, 5, "hi");
     let (url, update) =
         (telegram.webhook().unwrap()["url"].clone(), telegram.unconfirmed()[0].to_string());
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     for (secret, status) in [("forged", 401), ("s3cret", 200)] {
         let request =
-            client.post(url.as_str().unwrap()).header("X-Telegram-Bot-Api-Secret-Token", secret);
+            client().post(url.as_str().unwrap()).header("X-Telegram-Bot-Api-Secret-Token", secret);
         assert_eq!(request.body(update.clone()).send().await.unwrap().status(), status);
     }
     eventually(|| telegram.visible(5) == ["hi"]).await;

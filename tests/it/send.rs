@@ -68,6 +68,15 @@ async fn each_outcome_has_its_exit_status_and_is_listed() {
     assert_eq!(telegram.visible(4).len(), 2);
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_standard_error_that_cannot_be_written_changes_no_outcome_or_exit_status() {
+    let (home, telegram) = with_telegram();
+    telegram.faults.on(Op::Send).inject(Fault::After(Mishap::Reset));
+    let ran = finish(home.shell("chatpost send tg:5 x 2>/dev/full").spawn().unwrap()).await;
+    assert_eq!((ran.code, ran.out.as_str()), (3, "message 1: unknown_after_send\n"));
+}
+
 #[tokio::test]
 async fn bad_input_is_a_usage_error_that_names_the_cause_and_stores_nothing() {
     let (home, telegram) = with_telegram();

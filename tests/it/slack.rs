@@ -22,12 +22,11 @@ async fn the_usual_variables_make_an_account_whose_lost_post_is_found() {
 }
 
 #[tokio::test]
-async fn the_events_api_needs_somewhere_to_listen() {
+async fn the_events_api_needs_somewhere_to_listen_and_excludes_socket_mode() {
     let (home, slack) = (home(), FakeSlack::start());
-    home.configure(account(&slack) + "signing_secret = \"MARKER\"");
-    let ran = home.run(&["send", "s:C1", "hi"]).await;
-    assert!(
-        ran.code == 2 && ran.err.contains("`listen`") && !ran.err.contains("MARKER"),
-        "{ran:?}"
-    );
+    for (more, words) in [("", "`listen`"), ("app_token = \"xapp-MARKER\"", "not both")] {
+        home.configure(account(&slack) + "signing_secret = \"MARKER\"\n" + more);
+        let ran = home.run(&["send", "s:C1", "hi"]).await;
+        assert!(ran.code == 2 && ran.err.contains(words) && !ran.err.contains("MARKER"), "{ran:?}");
+    }
 }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep};
 
-use crate::{free_address, python};
+use crate::{client, free_address, python};
 
 pub(super) const BOT: &str = "@bot:localhost";
 
@@ -129,10 +129,6 @@ impl User {
         let messages = self.bot_events(room, "m.room.message").await;
         messages.iter().map(|event| string(&event["content"]["body"])).collect()
     }
-}
-
-fn client() -> Client {
-    Client::builder().no_proxy().build().unwrap()
 }
 
 pub(super) async fn answer(request: RequestBuilder) -> Value {

@@ -8,8 +8,8 @@ use chatpost_tests::{finish, signal};
 use rustix::process::Signal;
 use tokio::time::{Instant, sleep};
 
-use super::{Database, connect, start, until};
-use crate::home;
+use super::{Database, connect, start};
+use crate::{home, until};
 
 #[tokio::test]
 async fn a_receiver_that_was_cut_off_is_replaced_in_time_and_stands_by_once_it_is_back() {

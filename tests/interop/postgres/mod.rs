@@ -9,7 +9,6 @@ mod staging;
 mod workers;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chatpost::store::{PostgresStore, Store};
 use chatpost::{Chatpost, Delivers, Message};
@@ -21,19 +20,38 @@ chatpost_testkit::store_suite!(two_handles);
 
 struct Database {
     url: String,
-    _cluster: Option<Cluster>,
+    host: Host,
+}
+
+enum Host {
+    Own { _cluster: Cluster },
+    Shared { server: String, name: String },
 }
 
 impl Database {
     async fn new() -> Self {
         let Ok(server) = std::env::var("CHATPOST_TEST_POSTGRES") else {
             let cluster = Cluster::start();
-            return Self { url: cluster.url(), _cluster: Some(cluster) };
+            return Self { url: cluster.url(), host: Host::Own { _cluster: cluster } };
         };
         let name = format!("chatpost_test_{:x}", fastrand::u64(..));
         connect(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
         let separator = if server.contains('?') { '&' } else { '?' };
-        Self { url: format!("{server}{separator}dbname={name}"), _cluster: None }
+        let url = format!("{server}{separator}dbname={name}");
+        Self { url, host: Host::Shared { server, name } }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let Host::Shared { server, name } = &self.host else { return };
+        let (server, remove) = (server.clone(), format!("DROP DATABASE {name} WITH (FORCE)"));
+        // The test's own runtime cannot be waited on from inside it.
+        let removing = std::thread::spawn(move || {
+            let runtime = tokio::runtime::Runtime::new().unwrap();
+            runtime.block_on(async { connect(&server).await.batch_execute(&remove).await.unwrap() })
+        });
+        assert!(removing.join().is_ok() || std::thread::panicking(), "{name} is left behind");
     }
 }
 
@@ -58,13 +76,4 @@ async fn start(url: &str, platform: &Scripted, delivers: Delivers) -> Chatpost {
 
 fn message(text: &str) -> Message {
     Message::to("a:chat".parse().unwrap()).markdown(text)
-}
-
-pub(crate) async fn until(condition: impl AsyncFn() -> bool) {
-    let wait = async {
-        while !condition().await {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition comes to hold");
 }

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use chatpost::store::{PostgresStore, StoreErrorKind};
 use chatpost_testkit::Cluster;
+use chatpost_tests::{finish, snippets};
 use futures_util::future::try_join_all;
 
 use super::{Database, connect};
@@ -32,11 +33,11 @@ async fn a_role_needs_no_more_than_a_schema_of_its_own() {
     let grant =
         "CREATE ROLE bot LOGIN PASSWORD 'hunter2'; CREATE SCHEMA chatpost AUTHORIZATION bot";
     connect(&cluster.url()).await.batch_execute(grant).await.unwrap();
-    let home = home();
-    home.configure("store = { env = \"DATABASE_URL\" }\n[accounts.me]\nchannel = \"console\"");
+    let (home, [store]) = (home(), snippets("docs/postgres.md", "toml"));
+    home.configure(store + "[accounts.me]\nchannel = \"console\"");
     let mut send = home.command(&["send", "me:1", "hi"]);
     send.env("DATABASE_URL", cluster.url().replace("//chatpost", "//bot"));
-    let ran = chatpost_tests::finish(send.spawn().unwrap()).await;
+    let ran = finish(send.spawn().unwrap()).await;
     assert_eq!(ran.code, 0, "{ran:?}");
 }
 

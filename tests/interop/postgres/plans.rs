@@ -4,7 +4,8 @@ use chatpost::Timestamp;
 use chatpost::store::{Book, Cutoffs, Filter, Lane, PostgresStore, Store, Update, Write};
 use chatpost_testkit::Cluster;
 
-use super::{connect, until};
+use super::connect;
+use crate::until;
 
 const ROWS: i64 = 200_000;
 

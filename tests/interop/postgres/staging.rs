@@ -3,6 +3,7 @@
 use chatpost::store::Staged;
 use chatpost::{Delivers, Media};
 use chatpost_testkit::{Cluster, Scripted, eventually};
+use chatpost_tests::snippets;
 use tokio_postgres::error::SqlState;
 
 use super::{Database, connect, message, start};
@@ -92,14 +93,18 @@ async fn another_role_needs_two_grants_reads_nothing_and_has_its_commit_synced()
     let (cluster, platform) = (Cluster::start(), Scripted::new());
     let post = start(&cluster.url(), &platform, Delivers::Everything).await;
     let admin = connect(&cluster.url()).await;
-    let role = "CREATE ROLE shop LOGIN PASSWORD 'hunter2'; GRANT USAGE ON SCHEMA chatpost TO shop;
+    let role = "CREATE ROLE shop LOGIN PASSWORD 'hunter2';
         ALTER DATABASE postgres SET synchronous_commit = off";
     admin.batch_execute(role).await.unwrap();
+    let [grants] =
+        snippets("docs/postgres.md", "sql").map(|it| it.replace("the_application", "shop"));
+    let (usage, execute) = grants.split_once('\n').unwrap();
+    admin.batch_execute(usage).await.unwrap();
     let shop = connect(&cluster.url().replace("//chatpost", "//shop")).await;
     let staged = post.stage(message("paid")).await.unwrap();
     shop.execute(Staged::SQL, &[&staged.argument()]).await.unwrap_err();
 
-    admin.batch_execute("GRANT EXECUTE ON FUNCTION chatpost.enqueue TO shop").await.unwrap();
+    admin.batch_execute(execute).await.unwrap();
     shop.batch_execute("SELECT FROM chatpost.record").await.unwrap_err();
     let syncs =
         async || -> String { shop.query_one("SHOW synchronous_commit", &[]).await.unwrap().get(0) };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use chatpost_discord::fake::{self as discord, FakeDiscord};
 use chatpost_line::fake::{self as line, FakeLine, user};
 use chatpost_testkit::{Cluster, Fault, Op, eventually};
-use chatpost_tests::{Home, signal};
+use chatpost_tests::{Home, deliver, signal};
 use rustix::process::Signal;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep};
@@ -60,24 +60,6 @@ impl World {
     fn answers(&self) -> Vec<Vec<String>> {
         let on_line = (0..CHANNELS.len()).map(|chat| self.line.visible(&user(chat)));
         CHANNELS.iter().map(|&channel| self.discord.visible(channel)).chain(on_line).collect()
-    }
-
-    /// A load balancer, in front of a platform that repeats a webhook until it gets a 2xx.
-    async fn deliver_webhooks(&self, addresses: [SocketAddr; 3]) -> ! {
-        let mut delivered = 0;
-        for address in addresses.iter().cycle() {
-            let Some(request) = self.line.webhooks.unacked().into_iter().nth(delivered) else {
-                sleep(Duration::from_millis(20)).await;
-                continue;
-            };
-            let post = self.client.post(format!("http://{address}/webhook/line"));
-            let answer = post.headers(request.headers).body(request.body).send().await;
-            match answer.is_ok_and(|answer| answer.status().is_success()) {
-                true => delivered += 1,
-                false => sleep(Duration::from_millis(5)).await,
-            }
-        }
-        unreachable!("a cycle has no end")
     }
 
     async fn owner_of(&self, account: &str, workers: &[Worker]) -> usize {
@@ -162,7 +144,8 @@ async fn nothing_is_lost_or_repeated_through_a_kill_a_freeze_and_a_restart() {
         world.ask("goodbye");
         eventually(|| world.answers().iter().all(|it| it.contains(&"goodbye".into()))).await;
     };
-    tokio::select! { () = all => {}, never = world.deliver_webhooks(addresses) => never }
+    tokio::spawn(deliver(world.line.webhooks.clone(), addresses.into(), "line"));
+    all.await;
 
     let questions: Vec<_> = (0..asked.get()).map(|number| format!("{number:05}")).collect();
     for mut answers in world.answers() {
