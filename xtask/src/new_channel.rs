@@ -28,9 +28,24 @@ const TEMPLATE: [(&str, &str); 12] = template![
 ];
 
 /// Names that are taken by other packages and test binaries, or that make no type's name.
-const RESERVED: [&str; 14] = [
-    "bench", "call", "config", "core", "draft", "error", "event", "interop", "it", "part",
-    "profile", "self", "source", "tests",
+const RESERVED: [&str; 17] = [
+    "bench",
+    "call",
+    "config",
+    "core",
+    "crash",
+    "draft",
+    "error",
+    "event",
+    "interop",
+    "it",
+    "part",
+    "profile",
+    "self",
+    "simulation",
+    "soak",
+    "source",
+    "tests",
 ];
 
 pub(crate) fn run(shell: &Shell, name: &str) -> Result<()> {
