@@ -27,7 +27,7 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       # `.ci/run` can install these only as root.
-      - run: sudo apt-get update && sudo apt-get install --yes postgresql python3-venv strace
+      - run: sudo apt-get update && sudo apt-get install --yes postgresql python3-venv sqlite3 strace
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
 
