@@ -70,6 +70,12 @@ pub fn json(status: u16, body: &serde_json::Value) -> Response {
     response.expect("the status is a valid one")
 }
 
+/// A 302 that leads to `url`.
+pub fn redirect(url: &str) -> Response {
+    let response = http::Response::builder().status(302).header("location", url);
+    response.body(String::new()).expect("the address is fit for a header")
+}
+
 /// A 200 whose body is these bytes, which need not be text.
 pub fn binary(bytes: impl Into<Bytes>) -> Response {
     let mut response = Response::default();
@@ -113,6 +119,11 @@ impl FakeServer {
         server
     }
 
+    /// Starts a server that gives every request the same answer. Each is an [`Op::Other`].
+    pub fn answering(response: Response, faults: Faults) -> Self {
+        Self::start(Arc::new(Canned(response)), faults)
+    }
+
     /// Its base URL, with no trailing slash.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
@@ -135,6 +146,19 @@ impl FakeServer {
 impl std::fmt::Debug for FakeServer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("FakeServer").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+struct Canned(Response);
+
+#[async_trait]
+impl FakeApi for Canned {
+    fn classify(&self, _: &Request) -> (Op, String) {
+        (Op::Other, String::new())
+    }
+
+    async fn handle(&self, _: Request) -> Response {
+        self.0.clone()
     }
 }
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | a bot, or the engine | a [`Rig`] and a [`Scripted`] platform |
 //! | a channel | the [`contract`], and a fake of its platform on [`http::FakeServer`] with [`Faults`] |
+//! | what is special to one channel | a [`Bot`] on that fake |
 //! | a store | [`store_suite!`] |
 //!
 //! ```
@@ -20,6 +21,7 @@
 //! # }
 //! ```
 
+mod bot;
 pub mod contract;
 mod faults;
 pub mod http;
@@ -30,15 +32,18 @@ mod rig;
 mod scripted;
 pub mod store;
 mod test_store;
+mod time;
 mod webhooks;
 #[cfg(feature = "websocket")]
 pub mod websocket;
 
+pub use bot::{Bot, PUBLIC_URL, echo, health};
 pub use faults::{CallRecord, Fault, Faults, Mishap, Op, Rule};
 pub use logs::Logs;
 #[cfg(unix)]
 pub use postgres::Cluster;
-pub use rig::{ACCOUNT, Rig, clock, eventually, to, trickle};
+pub use rig::{ACCOUNT, Rig, to};
 pub use scripted::{Scripted, ScriptedAdapter};
 pub use test_store::TestStore;
+pub use time::{clock, eventually, secs, trickle};
 pub use webhooks::Webhooks;

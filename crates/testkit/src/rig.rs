@@ -9,60 +9,20 @@ use chatpost::{
     AccountOptions, Allow, Answer, Builder, Chatpost, Clock, Error, Message, MessageAdapter,
     Target, Turn, TurnError,
 };
-use futures_util::{FutureExt, Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use tokio::runtime;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
-use crate::TestStore;
 use crate::test_store::{Disk, now_or_block};
+use crate::{TestStore, clock};
 
 /// The name that [`Rig::start`] gives to its account.
 pub const ACCOUNT: &str = "bot";
 
-/// The time of day in this test: the system's when it was first asked for, and from then on
-/// following tokio's clock. A fake platform that reads it here agrees with every [`Rig`].
-pub fn clock() -> Clock {
-    // Each test has a runtime of its own, and with it a clock.
-    static CLOCKS: Mutex<Vec<(runtime::Id, Clock)>> = Mutex::new(Vec::new());
-    let (runtime, mut clocks) = (runtime::Handle::current().id(), CLOCKS.lock());
-    clocks.iter().rev().find(|(id, _)| *id == runtime).map(|&(_, clock)| clock).unwrap_or_else(
-        || {
-            let clock = Clock::virtual_from(std::time::SystemTime::now().into());
-            clocks.push((runtime, clock));
-            clock
-        },
-    )
-}
-
 /// An empty message to a chat of [`ACCOUNT`].
 pub fn to(chat: &str) -> Message {
     Message::to(Target::new(ACCOUNT, chat))
-}
-
-/// A stream that waits for `pause` before each item, as a model does.
-pub fn trickle<I: IntoIterator>(items: I, pause: Duration) -> impl Stream<Item = I::Item> + use<I> {
-    stream::iter(items).then(move |item| sleep(pause).map(|()| item))
-}
-
-/// Waits until `condition` holds.
-///
-/// # Panics
-/// If it does not within 30 minutes on tokio's clock, or one minute of real time.
-#[track_caller]
-pub fn eventually(mut condition: impl FnMut() -> bool) -> impl Future<Output = ()> {
-    let caller = std::panic::Location::caller();
-    async move {
-        let (started, really_started) = (Instant::now(), std::time::Instant::now());
-        while !condition() {
-            let in_time = started.elapsed() < Duration::from_mins(30)
-                && really_started.elapsed() < Duration::from_mins(1);
-            assert!(in_time, "the condition at {caller} never held");
-            sleep(Duration::from_millis(5)).await;
-        }
-    }
 }
 
 /// A store that outlives the processes started on it. Use it with `start_paused = true`, and kill a

@@ -15,13 +15,10 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Facts, Proved, Shown, Subject};
-use crate::{ACCOUNT, Fault, Rig};
+use crate::{ACCOUNT, Fault, Op, PUBLIC_URL, Rig, health};
 
 /// Outlasts a time-out, a settle delay and a reconnect.
 const PATIENCE: Duration = Duration::from_secs(240);
-
-/// Nothing connects to it: a proof fetches what is served there from the engine itself.
-pub(super) const PUBLIC_URL: &str = "https://bot.example.org";
 
 pub(super) struct Bench {
     pub(super) subject: Box<dyn Subject>,
@@ -35,7 +32,7 @@ pub(super) struct Bench {
 }
 
 /// A process that answers each question with "re: " and its text.
-pub(super) struct Bot {
+pub(super) struct Listener {
     pub(super) post: Chatpost,
     heard: Arc<Mutex<Vec<String>>>,
     webhooks: Option<AbortOnDropHandle<()>>,
@@ -94,21 +91,21 @@ impl Bench {
         self.texts(&self.chat).iter().filter(|shown| *shown == text).count()
     }
 
-    pub(super) fn last(&self, at: &Conversation) -> Result<Shown, String> {
-        self.subject.shown(at).pop().ok_or_else(|| format!("nothing is shown in {at}"))
+    pub(super) fn last(&self, at: &Conversation) -> Proved<Shown> {
+        self.subject.shown(at).pop().ok_or_else(|| format!("nothing is shown in {at}").into())
     }
 
-    pub(super) async fn start(&self) -> Result<Chatpost, String> {
+    pub(super) async fn start(&self) -> Proved<Chatpost> {
         self.start_with(AccountOptions::default()).await
     }
 
-    async fn start_with(&self, options: AccountOptions) -> Result<Chatpost, String> {
+    async fn start_with(&self, options: AccountOptions) -> Proved<Chatpost> {
         let builder = self.rig.builder().public_url(PUBLIC_URL).account_with(
             ACCOUNT,
             self.subject.adapter(),
             options,
         );
-        builder.start().await.map_err(|error| format!("it did not start: {error}"))
+        builder.start().await.map_err(|error| format!("it did not start: {error}").into())
     }
 
     /// Starts a bot whose turns take `delay`, and waits until it is listening.
@@ -116,7 +113,7 @@ impl Bench {
         &self,
         options: AccountOptions,
         delay: Duration,
-    ) -> Result<Bot, String> {
+    ) -> Proved<Listener> {
         let heard = Arc::<Mutex<Vec<_>>>::default();
         let ears = heard.clone();
         let handler = async move |turn: Turn| {
@@ -124,14 +121,14 @@ impl Bench {
             sleep(delay).await;
             Ok(Payload::plain(format!("re: {}", turn.text())).into())
         };
-        Ok(Bot { heard, ..self.start_serving(options, handler).await? })
+        Ok(Listener { heard, ..self.start_serving(options, handler).await? })
     }
 
     pub(super) async fn start_serving<F>(
         &self,
         options: AccountOptions,
         handler: impl FnOnce(Turn) -> F + Clone + Send + Sync + 'static,
-    ) -> Result<Bot, String>
+    ) -> Proved<Listener>
     where
         F: Future<Output = Result<Answer, TurnError>> + Send + 'static,
     {
@@ -143,30 +140,28 @@ impl Bench {
                 webhooks.deliver_to(&receiver, ACCOUNT).await
             }))
         });
-        let health = || post.health().remove(0).receiving;
-        until(|| health() == ReceiveHealth::Live, || format!("its source stayed {:?}", health()))
-            .await?;
-        Ok(Bot { post, heard: Arc::default(), webhooks })
+        let seen = || format!("its source stayed {:?}", health(&post));
+        until(|| health(&post) == ReceiveHealth::Live, seen).await?;
+        Ok(Listener { post, heard: Arc::default(), webhooks })
     }
 
-    pub(super) async fn kill(&self, bot: Bot) {
+    pub(super) async fn kill(&self, bot: Listener) {
         drop(bot.webhooks);
         self.rig.kill(bot.post).await;
     }
 
     /// The one part that `text` becomes, ready to be sent.
-    pub(super) async fn part(&self, text: &str) -> Result<Part, String> {
+    pub(super) async fn part(&self, text: &str) -> Proved<Part> {
         let (payloads, options) = ([Payload::plain(text)], SendOptions::default());
         let parts = self.adapter.plan(&Draft::new(&self.chat, &payloads, &options));
-        let part =
-            parts.map_err(|refusal| refusal.to_string())?.pop().ok_or("a text became no part")?;
+        let part = parts?.pop().ok_or("a text became no part")?;
         if !part.needs_preparing() {
             return Ok(part);
         }
         self.adapter
             .prepare(self.request(&part))
             .await
-            .map_err(|failure| format!("preparing failed: {failure}"))
+            .map_err(|failure| format!("preparing failed: {failure}").into())
     }
 
     pub(super) fn request<'a>(&'a self, part: &'a Part) -> Request<'a> {
@@ -178,26 +173,26 @@ impl Bench {
         &self,
         fault: Fault,
         text: &str,
-    ) -> Result<Result<Posted, Failure>, String> {
+    ) -> Proved<Result<Posted, Failure>> {
         let part = self.part(text).await?;
-        self.subject.faults().on(crate::Op::Send).always().inject(fault);
+        self.subject.faults().on(Op::Send).always().inject(fault);
         let result = tokio::time::timeout(PATIENCE, self.adapter.send(self.request(&part))).await;
         self.subject.faults().clear();
-        result.map_err(|_| format!("under {fault:?} the send had no time-out"))
+        result.map_err(|_| format!("under {fault:?} the send had no time-out").into())
     }
 }
 
-impl Bot {
+impl Listener {
     pub(super) fn heard(&self) -> Vec<String> {
         self.heard.lock().clone()
     }
 }
 
 /// Sends a message that has to arrive.
-pub(super) async fn sent(post: &Chatpost, message: Message) -> Result<MessageReceipt, String> {
+pub(super) async fn sent(post: &Chatpost, message: Message) -> Proved<MessageReceipt> {
     let outcome =
         post.send(message).await.map_err(|error| format!("a message was refused: {error}"))?;
-    outcome.into_result().map_err(|outcome| format!("a message ended as {outcome}"))
+    outcome.into_result().map_err(|outcome| format!("a message ended as {outcome}").into())
 }
 
 pub(super) async fn until(condition: impl Fn() -> bool, seen: impl Fn() -> String) -> Proved {
@@ -207,8 +202,4 @@ pub(super) async fn until(condition: impl Fn() -> bool, seen: impl Fn() -> Strin
         sleep(Duration::from_millis(20)).await;
     }
     Ok(())
-}
-
-pub(super) const fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
 }

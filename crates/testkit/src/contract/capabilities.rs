@@ -1,15 +1,16 @@
 //! Proofs that each declared capability does what it says, and that no other is offered.
 
-use chatpost::{AccountOptions, Capability, Delivery, Outgoing, PartReceipt, Payload, Verdict};
+use chatpost::{
+    AccountOptions, Capability, Chatpost, Conversation, Delivery, Outgoing, Payload, Verdict,
+};
 
-use super::bench::{secs, sent, until};
+use super::bench::{sent, until};
 use super::{Bench, Proved, ensure};
-use crate::{ACCOUNT, Op};
+use crate::{ACCOUNT, Op, secs};
 
 pub(super) async fn undeclared_operations_are_refused(bench: Bench) -> Proved {
     let receipt = sent(&bench.start().await?, bench.message().plain("x")).await?;
-    let posted =
-        receipt.parts.first().map(|part| part.posted.clone()).unwrap_or(PartReceipt::default());
+    let posted = receipt.parts.first().map(|part| part.posted.clone()).unwrap_or_default();
     let (part, adapter) = (bench.part("y").await?, &bench.adapter);
     for capability in
         [Capability::Edit, Capability::Delete, Capability::Typing, Capability::ReconcileUnknownSend]
@@ -32,7 +33,7 @@ pub(super) async fn batch_and_hooks(bench: Bench) -> Proved {
     };
     let builder =
         bench.rig.builder().before_send(add_one).account(ACCOUNT, bench.subject.adapter());
-    let post = builder.start().await.map_err(|error| error.to_string())?;
+    let post = builder.start().await?;
     sent(&post, bench.message().plain("one").markdown("two")).await?;
     ensure!(
         bench.texts(&bench.chat) == ["one", "two", "three"],
@@ -72,8 +73,7 @@ async fn reply_to_a_question(bench: &Bench, passage: Option<&str>) -> Proved {
     sent(&post, passage.into_iter().fold(message, |message, it| message.quote(&question, it)))
         .await?;
     // Where a reply is a post in the question's thread, it is found there.
-    let thread =
-        chatpost::Conversation { thread: Some(question.as_str().into()), ..bench.chat.clone() };
+    let thread = Conversation { thread: Some(question.as_str().into()), ..bench.chat.clone() };
     let shown = bench.last(&bench.chat).or_else(|_| bench.last(&thread))?;
     ensure!(
         shown.reply_to == Some(question) && shown.quote.as_deref() == passage,
@@ -102,26 +102,19 @@ pub(super) async fn thread(bench: Bench) -> Proved {
 }
 
 async fn done(revision: Result<Delivery, chatpost::Error>) -> Proved {
-    let outcome = revision.map_err(|error| error.to_string())?.outcome().await;
-    outcome.into_result().map(drop).map_err(|outcome| outcome.to_string())
+    let outcome = revision?.outcome().await;
+    outcome.into_result()?;
+    Ok(())
 }
 
 /// A message whose process has died since, so that only its stored receipt says where it is.
-async fn from_before_a_restart(
-    bench: &Bench,
-    at: &chatpost::Conversation,
-) -> Result<(chatpost::Chatpost, Delivery), String> {
+async fn from_before_a_restart(bench: &Bench, at: &Conversation) -> Proved<(Chatpost, Delivery)> {
     let post = bench.start().await?;
     sent(&post, bench.to(at).plain("before")).await?;
     bench.rig.kill(post).await;
     let post = bench.start().await?;
-    let last = post
-        .messages(None, None, 99)
-        .await
-        .map_err(|it| it.to_string())?
-        .pop()
-        .ok_or("nothing is stored")?;
-    let delivery = post.delivery(last.id).await.map_err(|error| error.to_string())?;
+    let last = post.messages(None, None, 99).await?.pop().ok_or("nothing is stored")?;
+    let delivery = post.delivery(last.id).await?;
     Ok((post, delivery))
 }
 
@@ -158,7 +151,7 @@ pub(super) async fn typing(bench: Bench) -> Proved {
             result => failures.push(result),
         }
     }
-    Err(format!("the platform showed no typing: {failures:?}"))
+    Err(format!("the platform showed no typing: {failures:?}").into())
 }
 
 pub(super) async fn after_commit(bench: Bench) -> Proved {

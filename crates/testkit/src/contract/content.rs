@@ -3,12 +3,12 @@
 use chatpost::{Capability, Card, Chatpost, Media, MediaKind, Payload, Poll, SendOutcome};
 use futures_util::TryStreamExt;
 
-use super::bench::{PUBLIC_URL, sent};
+use super::bench::sent;
 use super::{Bench, Proved, ShownFile, ensure};
-use crate::{ACCOUNT, Fault, Mishap, Op};
+use crate::{ACCOUNT, Fault, Mishap, Op, PUBLIC_URL};
 
 /// The bytes of each file in the chat, fetched as the platform would where it has only an address.
-async fn files(bench: &Bench, post: &Chatpost) -> Result<Vec<Vec<u8>>, String> {
+async fn files(bench: &Bench, post: &Chatpost) -> Proved<Vec<Vec<u8>>> {
     let (mut files, proxy) = (Vec::new(), format!("{PUBLIC_URL}/media/{ACCOUNT}/"));
     for file in bench.subject.files(&bench.chat) {
         files.push(match file {
@@ -17,7 +17,7 @@ async fn files(bench: &Bench, post: &Chatpost) -> Result<Vec<Vec<u8>>, String> {
                 let served = post.media(ACCOUNT, url.trim_start_matches(&proxy)).await;
                 let served = served.ok().flatten().ok_or(format!("{url} is not served"))?;
                 let chunks = served.into_body().try_collect::<Vec<_>>().await;
-                chunks.map_err(|failure| failure.to_string())?.concat()
+                chunks?.concat()
             }
         });
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use chatpost::{AccountOptions, Answer, Card, Event, EventKind, Payload, Turn, TurnError};
 use parking_lot::Mutex;
 
-use super::bench::{Bot, secs, sent, until};
+use super::bench::{Listener, sent, until};
 use super::{Act, Bench, Proved, ensure};
+use crate::secs;
 
 type Heard = Arc<Mutex<Vec<Event>>>;
 
 /// A bot that hears every kind of event, and says back the text of presses and commands.
-async fn listen(bench: &Bench) -> Result<(Bot, Heard), String> {
+async fn listen(bench: &Bench) -> Proved<(Listener, Heard)> {
     let (heard, options) = (Heard::default(), AccountOptions::default().all_events(true));
     let ears = heard.clone();
     let handler = async move |turn: Turn| {
@@ -26,7 +27,7 @@ async fn listen(bench: &Bench) -> Result<(Bot, Heard), String> {
     Ok((bench.start_serving(options, handler).await?, heard))
 }
 
-async fn hears(heard: &Heard, count: usize) -> Result<Event, String> {
+async fn hears(heard: &Heard, count: usize) -> Proved<Event> {
     until(|| heard.lock().len() >= count, || format!("it heard only {:?}", heard.lock())).await?;
     Ok(heard.lock()[count - 1].clone())
 }

@@ -5,9 +5,9 @@ use chatpost::store::Store;
 use chatpost::{AccountOptions, Capability, Conversation, FailureKind, MessageState, SendOutcome};
 use tokio::time::{Instant, sleep};
 
-use super::bench::{secs, sent, until};
+use super::bench::{sent, until};
 use super::{Bench, Proved, ensure};
-use crate::{ACCOUNT, Fault, Logs, Mishap, Op};
+use crate::{ACCOUNT, Fault, Logs, Mishap, Op, Rig, secs};
 
 /// From the caller's side, none of these says whether the message was posted.
 const UNCLEAR: [Fault; 8] = [
@@ -128,16 +128,14 @@ pub(super) async fn never_twice_under_faults(bench: Bench) -> Proved {
         sent(&post, bench.message().plain(&text)).await?;
         let before = bench.subject.faults().count(Op::Send);
         bench.subject.faults().on(Op::Send).inject(fault);
-        let id =
-            post.enqueue(bench.message().plain(&text)).await.map_err(|it| it.to_string())?.id();
+        let id = post.enqueue(bench.message().plain(&text)).await?.id();
         if kill {
             until(|| bench.subject.faults().count(Op::Send) > before, || "nothing was sent".into())
                 .await?;
             bench.rig.kill(post).await;
             post = bench.start().await?;
         }
-        let delivery =
-            post.delivery(id.ok_or("it was not stored")?).await.map_err(|it| it.to_string())?;
+        let delivery = post.delivery(id.ok_or("it was not stored")?).await?;
         let outcome = delivery.outcome_within(secs(900)).await;
         sleep(secs(6)).await;
 
@@ -185,7 +183,7 @@ pub(super) async fn reconcile_unknown_send(bench: Bench) -> Proved {
     bench.subject.say(&bench.chat, "absent");
     sleep(secs(1)).await;
     let since = bench.rig.clock().now();
-    bench.adapter.send(bench.request(&posted)).await.map_err(|failure| failure.to_string())?;
+    bench.adapter.send(bench.request(&posted)).await?;
     sleep(secs(20)).await;
 
     let look = async |part| bench.subject.adapter().reconcile(bench.request(part), since).await;
@@ -214,8 +212,7 @@ pub(super) async fn reconcile_unknown_send(bench: Bench) -> Proved {
 pub(super) async fn side_effects_after_recovery(bench: Bench) -> Proved {
     let at = bench.subject.thread().unwrap_or_else(|| bench.chat.clone());
     let recovered = state_written_by_a_send(&bench, &at, true).await?;
-    let live =
-        state_written_by_a_send(&Bench { rig: crate::Rig::new(), ..bench }, &at, false).await?;
+    let live = state_written_by_a_send(&Bench { rig: Rig::new(), ..bench }, &at, false).await?;
     ensure!(
         live != [0, 0] && recovered == live,
         "a live send left {live:?} values and joined threads, and a recovered one {recovered:?}"
@@ -227,21 +224,19 @@ async fn state_written_by_a_send(
     bench: &Bench,
     at: &Conversation,
     killed: bool,
-) -> Result<[usize; 2], String> {
+) -> Proved<[usize; 2]> {
     let mut post = bench.start().await?;
     if killed {
         bench.subject.faults().on(Op::Send).inject(Fault::After(Mishap::Hang));
     }
-    post.enqueue(bench.to(at).plain(format!("killed: {killed}")))
-        .await
-        .map_err(|error| error.to_string())?;
+    post.enqueue(bench.to(at).plain(format!("killed: {killed}"))).await?;
     if killed {
         until(|| !bench.texts(at).is_empty(), || "nothing was posted".into()).await?;
         bench.rig.kill(post).await;
         post = bench.start().await?;
     }
-    post.drain().await.map_err(|error| error.to_string())?;
-    let message = post.messages(None, None, 1).await.map_err(|error| error.to_string())?.remove(0);
+    post.drain().await?;
+    let message = post.messages(None, None, 1).await?.remove(0);
     ensure!(
         message.state == MessageState::Sent,
         "the send (killed: {killed}) ended as {}",
@@ -250,7 +245,7 @@ async fn state_written_by_a_send(
     let count = async |prefix| {
         let values =
             bench.rig.store().values(&ACCOUNT.into(), prefix, bench.rig.clock().now()).await;
-        values.map(|values| values.len()).map_err(|error| error.to_string())
+        values.map(|values| values.len())
     };
     Ok([count("channel/").await?, count("joined/").await?])
 }

@@ -19,10 +19,10 @@ mod text;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use chatpost::Capability;
+use chatpost::{BoxError, Capability};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-pub use report::{Finding, REPORT_FOLDER_VARIABLE, Report};
+pub use report::{Finding, Report};
 pub use subject::{Act, Echo, Facts, Shown, ShownFile, Subject};
 
 use self::bench::Bench;
@@ -31,7 +31,7 @@ use self::bench::Bench;
 const PROOF_TIMEOUT: Duration = Duration::from_mins(30);
 
 /// An error says what was seen.
-type Proved = Result<(), String>;
+type Proved<T = ()> = Result<T, BoxError>;
 
 struct Proof {
     name: &'static str,
@@ -128,11 +128,12 @@ pub fn check_only<S: Subject>(
                     .downcast_ref::<String>()
                     .map(String::as_str)
                     .or(panic.downcast_ref().copied());
-                Some(Err(format!("a panic: {}", message.unwrap_or_default())))
+                Some(Err(format!("a panic: {}", message.unwrap_or_default()).into()))
             });
-        report.findings.extend(
-            proved.map(|proved| Finding { proof: proof.name.into(), broken: proved.err() }),
-        );
+        if let Some(proved) = proved {
+            let broken = proved.err().map(|seen| seen.to_string());
+            report.findings.push(Finding { proof: proof.name.into(), broken });
+        }
     }
     report
 }
@@ -148,7 +149,7 @@ macro_rules! ensure {
     ($condition:expr, $($seen:tt)*) => {
         match $condition {
             true => {}
-            false => return Err(format!($($seen)*)),
+            false => return Err(format!($($seen)*).into()),
         }
     };
 }

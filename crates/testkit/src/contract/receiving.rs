@@ -5,11 +5,11 @@ use chatpost::store::StoreErrorKind;
 use chatpost::{AccountOptions, AckPolicy, Allow, DropReason, Turn, TurnError};
 use tokio::time::sleep;
 
-use super::bench::{Bot, secs, sent, until};
+use super::bench::{Listener, sent, until};
 use super::{Bench, Echo, Proved, ensure};
-use crate::{ACCOUNT, Fault, Op};
+use crate::{ACCOUNT, Fault, Mishap, Op, secs};
 
-async fn start_bot(bench: &Bench) -> Result<Bot, String> {
+async fn start_bot(bench: &Bench) -> Proved<Listener> {
     bench.start_bot(AccountOptions::default().allow_bots(true), secs(0)).await
 }
 
@@ -94,11 +94,8 @@ pub(super) async fn own_echo_is_dropped(bench: Bench) -> Proved {
     let bot = start_bot(&bench).await?;
     sent(&bot.post, bench.message().plain("said at once")).await?;
     // The echo can beat the response, and can come after a restart.
-    bench.subject.faults().on(Op::Send).inject(Fault::After(crate::Mishap::Hang));
-    bot.post
-        .enqueue(bench.message().plain("said with no answer"))
-        .await
-        .map_err(|it| it.to_string())?;
+    bench.subject.faults().on(Op::Send).inject(Fault::After(Mishap::Hang));
+    bot.post.enqueue(bench.message().plain("said with no answer")).await?;
     sleep(secs(10)).await;
     let (echoes, mut heard) =
         (bot.post.health()[0].dropped.get(&DropReason::OwnEcho).copied(), bot.heard());

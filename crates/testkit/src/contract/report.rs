@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::{Bench, Echo};
 
-/// If this variable names a folder, each report is also written there as JSON.
-pub const REPORT_FOLDER_VARIABLE: &str = "CHATPOST_CONTRACT_REPORTS";
+const REPORT_FOLDER_VARIABLE: &str = "CHATPOST_CONTRACT_REPORTS";
 
 /// One channel's claims in one mode, and whether they held.
 #[derive(Debug, Clone, Serialize)]
@@ -78,6 +77,9 @@ impl Report {
         }
     }
 
+    /// Fails the test unless the contract was kept. If `CHATPOST_CONTRACT_REPORTS` names a folder,
+    /// the report is first written there as JSON.
+    ///
     /// # Panics
     /// If any proof failed, naming each and what was seen.
     pub fn assert_kept(self) {

@@ -3,9 +3,9 @@
 use chatpost::{Capability, Chunk, Payload};
 use tokio::time::sleep;
 
-use super::bench::{secs, sent, until};
+use super::bench::{sent, until};
 use super::{Bench, Proved, ensure};
-use crate::Op;
+use crate::{Op, secs};
 
 /// Some platforms have no escape, and markup is broken with a character that shows nothing.
 fn readable(text: &str) -> String {
@@ -90,16 +90,8 @@ pub(super) async fn no_mass_mention(bench: Bench) -> Proved {
             ensure!(!bench.last(&at)?.pings, "{mention} pinged");
         }
         if bench.can(Capability::Edit) {
-            let message =
-                post.enqueue(bench.to(&at).plain("x")).await.map_err(|it| it.to_string())?;
-            drop(
-                message
-                    .edit(Payload::plain(&text))
-                    .await
-                    .map_err(|it| it.to_string())?
-                    .outcome()
-                    .await,
-            );
+            let message = post.enqueue(bench.to(&at).plain("x")).await?;
+            drop(message.edit(Payload::plain(&text)).await?.outcome().await);
             ensure!(!bench.last(&at)?.pings, "{mention} pinged in an edit");
         }
         sent(&post, bench.to(&at).markdown(&text).allow_mentions()).await?;
@@ -113,7 +105,7 @@ pub(super) async fn a_stream_ends_as_its_final(bench: Bench) -> Proved {
     let edits = bench.has_previews() && !bench.shows_drafts();
     let mut stream = post.context(bench.to(&at));
     for (more, so_far) in [("Half **bol", "Half "), ("d** and", "bold")] {
-        stream.preview_update(Chunk::Text(more.into())).await.map_err(|it| it.to_string())?;
+        stream.preview_update(Chunk::Text(more.into())).await?;
         if edits {
             let shows = || matches!(&bench.texts(&at)[..], [one] if readable(one).replace('*', "").contains(so_far));
             until(shows, || format!("after {more:?} the preview was {:?}", bench.texts(&at)))
@@ -131,8 +123,8 @@ pub(super) async fn a_stream_ends_as_its_final(bench: Bench) -> Proved {
         !bench.shows_drafts() || bench.subject.faults().count(Op::Edit) > 0,
         "no draft was shown"
     );
-    stream.preview_update(Chunk::Text(" the end".into())).await.map_err(|it| it.to_string())?;
-    let outcome = stream.commit().await.map_err(|it| it.to_string())?;
+    stream.preview_update(Chunk::Text(" the end".into())).await?;
+    let outcome = stream.commit().await?;
     let shown: Vec<_> = bench.texts(&at).iter().map(|text| readable(text)).collect();
     ensure!(
         outcome.failure().is_none() && shown == ["Half bold and the end"],
