@@ -1,10 +1,10 @@
 //! Setting an account up.
 
 use chatpost::adapter::{Receiving, settings};
-use chatpost::http::{Endpoint, HttpClient};
 use chatpost::{Error, Secret};
 
-use crate::{Line, PUBLIC_API, content, download};
+use crate::api::{Api, PUBLIC_API};
+use crate::{Line, content, download};
 
 const TOKEN_VARIABLE: &str = "LINE_CHANNEL_ACCESS_TOKEN";
 
@@ -37,14 +37,13 @@ impl Line {
 impl Config {
     /// An account that only sends, with this channel access token.
     pub fn new(token: impl Into<Secret>) -> Self {
-        let (secret, api_url, push_only, why_no_webhook) = Default::default();
         Self {
             token: token.into(),
-            secret,
-            api_url,
-            push_only,
+            secret: None,
+            api_url: None,
+            push_only: false,
             preview_image: None,
-            why_no_webhook,
+            why_no_webhook: None,
         }
     }
 
@@ -99,16 +98,14 @@ impl Config {
             (None, None) => Receiving::Off("LINE's webhook needs the channel `secret`".into()),
             (None, Some(_)) => Receiving::Webhook,
         };
-        let endpoint = Endpoint::parse("api_url", self.api_url.as_deref().unwrap_or(PUBLIC_API))?;
-        let files = Endpoint::parse("api_url", download::host(&endpoint.to_string()))?;
-        let http = HttpClient::new(endpoint, vec![token.clone()])?;
-        let files = HttpClient::new(files, vec![token.clone()])?;
+        let api = Api::new(self.api_url.as_deref().unwrap_or(PUBLIC_API), token.clone())?;
+        let files = Api::new(download::host(&api.http.endpoint().to_string()), token)?;
         let form = "it must be an https address of at most 2,000 characters";
         let preview_image = (self.preview_image)
             .map(|url| {
                 content::fetchable(&url).ok_or_else(|| Error::setting("preview_image", form))
             })
             .transpose()?;
-        Ok(Line { http, files, token, secret, receiving, push_only: self.push_only, preview_image })
+        Ok(Line { api, files, secret, receiving, push_only: self.push_only, preview_image })
     }
 }

@@ -1,7 +1,7 @@
 //! Payloads as LINE's message objects.
 
 use chatpost::text::{self, Limit, PlainWriter};
-use chatpost::{Format, Location, Media, MediaKind, PartKind, Payload, Refusal, Text};
+use chatpost::{Location, Media, MediaKind, PartKind, Payload, Refusal, Text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
@@ -69,12 +69,11 @@ pub(crate) fn of_text(text: &Text) -> Vec<Item> {
 
 /// The file, or a link where LINE cannot show it, and then its caption.
 pub(crate) fn of_media(media: &Media, preview: Option<&str>) -> Result<Vec<Item>, Refusal> {
-    let Location::Url(url) = media.location()? else {
+    let (Location::Url(url), Some(link)) = (media.location()?, media.clone().caption("").as_text())
+    else {
         return Err(Refusal::Invalid("LINE takes files only by URL".into()));
     };
-    // The address that a local file is served at does not hold its name.
-    let link = if media.size().is_some() { format!("{}\n{url}", media.name) } else { url.clone() };
-    let link = of_text(&Text::new(link, Format::Plain));
+    let link = of_text(&link);
     let mut items = match inline(media, &url, preview) {
         Some(message) => vec![Item { message, instead: link }],
         None => link,

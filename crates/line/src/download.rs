@@ -4,16 +4,15 @@ use chatpost::adapter::Bytes;
 use chatpost::http::Method;
 use chatpost::{Attachment, Failure, Refusal};
 
-use crate::{Line, PUBLIC_API};
+use crate::api::{Api, PUBLIC_API};
 
 /// LINE keeps files on a host of their own. Any other server stands for both hosts.
 pub(crate) fn host(api: &str) -> &str {
     if api == PUBLIC_API { "https://api-data.line.me" } else { api }
 }
 
-pub(crate) async fn fetch(line: &Line, file: &Attachment, limit: usize) -> Result<Bytes, Failure> {
-    let request = line.files.request(Method::GET, &path(&file.handle)?);
-    line.files.download(request.bearer_auth(line.token.expose()), limit).await
+pub(crate) async fn fetch(files: &Api, file: &Attachment, limit: usize) -> Result<Bytes, Failure> {
+    files.http.download(files.request(Method::GET, &path(&file.handle)?), limit).await
 }
 
 fn path(message: &str) -> Result<String, Refusal> {

@@ -6,7 +6,7 @@ use chatpost::{Failure, FailureKind};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Refusal {
+struct Body {
     message: String,
     #[serde(default)]
     details: Vec<Detail>,
@@ -22,10 +22,10 @@ struct Detail {
 pub(crate) fn classify(response: &Response) -> Failure {
     use FailureKind::*;
     let status = response.status.as_u16();
-    let Refusal { message, details } = match serde_json::from_slice(&response.body) {
-        Ok(refusal) => refusal,
+    let Body { message, details } = match serde_json::from_slice(&response.body) {
+        Ok(body) => body,
         // Whoever gave one of these, it was instead of passing the request on.
-        Err(_) if matches!(status, 413 | 429) => Refusal {
+        Err(_) if matches!(status, 413 | 429) => Body {
             message: response.status.canonical_reason().unwrap_or_default().into(),
             details: Vec::new(),
         },

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod api;
 mod card;
 mod config;
 mod content;
@@ -20,7 +21,6 @@ use chatpost::adapter::{
     Budget, Bytes, Call, ChannelState, Decoded, Draft, LimitScope, Part, Posted, Profile,
     Receiving, Rejection, Request, StateChange, WebhookEvents, WebhookRequest, async_trait,
 };
-use chatpost::http::HttpClient;
 use chatpost::{
     AckPolicy, Attachment, Capability, ChatId, Conversation, Event, Failure, MessageAdapter,
     PartReceipt, Refusal, Secret,
@@ -28,19 +28,18 @@ use chatpost::{
 pub use config::Config;
 pub use content::native;
 
+use self::api::Api;
 use self::plan::Post;
 
 const CHANNEL: &str = "line";
-const PUBLIC_API: &str = "https://api.line.me";
 /// LINE remembers a retry key for 24 hours.
 const PUSH_REPLAY_WINDOW: Duration = Duration::from_hours(23);
 
 /// One LINE Official Account. Make it with [`Line::from_env`] or a [`Config`].
 #[derive(Debug, Clone)]
 pub struct Line {
-    http: HttpClient,
-    files: HttpClient,
-    token: Secret,
+    api: Api,
+    files: Api,
     secret: Option<Secret>,
     receiving: Receiving,
     push_only: bool,
@@ -58,9 +57,9 @@ impl MessageAdapter for Line {
         profile.media_by_url = true;
         profile.max_file_bytes = content::MAX_FILE_BYTES;
         // Neither credential names the bot, but the secret outlasts any number of tokens.
-        profile.identity = self.secret.as_ref().unwrap_or(&self.token).fingerprint();
-        profile.secrets = self.secret.iter().chain([&self.token]).cloned().collect();
-        profile.endpoint = self.http.endpoint().to_string();
+        profile.identity = self.secret.as_ref().unwrap_or(&self.api.token).fingerprint();
+        profile.secrets = self.secret.iter().chain([&self.api.token]).cloned().collect();
+        profile.endpoint = self.api.http.endpoint().to_string();
         // The response is due within two seconds.
         profile.ack_policies = vec![AckPolicy::AfterReceiveRecord];
         profile
@@ -79,11 +78,11 @@ impl MessageAdapter for Line {
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Posted, Failure> {
-        send::post(self, request.part).await.map(Posted::from)
+        send::post(&self.api, request.part).await.map(Posted::from)
     }
 
     async fn typing(&self, at: &Conversation) -> Result<(), Failure> {
-        send::show_loading(self, &at.chat).await
+        send::show_loading(&self.api, &at.chat).await
     }
 
     /// A reply is as safe to repeat as a push, because its token works only once.
@@ -113,7 +112,7 @@ impl MessageAdapter for Line {
 
     /// Only the access token. The one kind of call that takes the secret issues or revokes tokens.
     async fn check(&self, _: &ChannelState) -> Result<Option<String>, Failure> {
-        send::bot_name(self).await.map(Some)
+        self.api.name().await.map(Some)
     }
 
     fn receiving(&self) -> Receiving {
@@ -135,7 +134,7 @@ impl MessageAdapter for Line {
     }
 
     async fn download(&self, attachment: &Attachment, limit: usize) -> Result<Bytes, Failure> {
-        download::fetch(self, attachment, limit).await
+        download::fetch(&self.files, attachment, limit).await
     }
 
     async fn recognize(

@@ -1,13 +1,14 @@
-//! Replies, pushes, the loading indicator and the bot's name: one attempt each.
+//! Replies, pushes and the loading indicator: one attempt each.
 
 use chatpost::adapter::Part;
-use chatpost::http::{Method, RequestBuilder, Response, StatusCode};
+use chatpost::http::{Method, Response, StatusCode};
 use chatpost::{ChatId, Failure, PartReceipt, PlatformId, Refusal};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::api::Api;
 use crate::plan::{self, Post};
-use crate::{Line, errors, quotes};
+use crate::{errors, quotes};
 
 /// The shortest that LINE allows, so that it does not outstay a turn that ends in silence.
 const LOADING_SECONDS: u8 = 5;
@@ -33,7 +34,7 @@ enum Id {
     Number(u64),
 }
 
-pub(crate) async fn post(line: &Line, part: &Part) -> Result<PartReceipt, Failure> {
+pub(crate) async fn post(api: &Api, part: &Part) -> Result<PartReceipt, Failure> {
     let Post { to, messages, notification_disabled, reply, quotes } = part.body()?;
     let token = reply.map(|token| token.secret());
     let messages: Vec<_> = messages.into_iter().map(|item| item.message).collect();
@@ -41,52 +42,34 @@ pub(crate) async fn post(line: &Line, part: &Part) -> Result<PartReceipt, Failur
     let request = match &token {
         Some(token) => {
             body["replyToken"] = token.expose().into();
-            request(line, "/v2/bot/message/reply")
+            api.request(Method::POST, "/v2/bot/message/reply")
         }
         None => {
             body["to"] = to.as_str().into();
-            request(line, "/v2/bot/message/push").header("x-line-retry-key", part.key().to_string())
+            api.request(Method::POST, "/v2/bot/message/push")
+                .header("x-line-retry-key", part.key().to_string())
         }
     };
-    let response = line.http.execute(request.json(&body)).await?;
+    let response = api.http.execute(request.json(&body)).await?;
     match sent_messages(&response, token.is_none()) {
         Some(sent) => Ok(receipt(sent, quotes)),
         None => {
-            let secrets: Vec<_> = token.into_iter().chain([line.token.clone()]).collect();
+            let secrets: Vec<_> = token.into_iter().chain([api.token.clone()]).collect();
             Err(errors::classify(&response).scrubbed(&secrets))
         }
     }
 }
 
-pub(crate) async fn show_loading(line: &Line, chat: &ChatId) -> Result<(), Failure> {
+pub(crate) async fn show_loading(api: &Api, chat: &ChatId) -> Result<(), Failure> {
     if !plan::is_one_to_one(chat) {
         return Err(Refusal::Invalid("LINE shows no loading indicator in a group".into()).into());
     }
     let body = json!({ "chatId": chat, "loadingSeconds": LOADING_SECONDS });
-    let request = request(line, "/v2/bot/chat/loading/start").json(&body);
-    match line.http.execute(request).await? {
+    let request = api.request(Method::POST, "/v2/bot/chat/loading/start").json(&body);
+    match api.http.execute(request).await? {
         response if response.status.is_success() => Ok(()),
-        response => Err(line.http.scrub(errors::classify(&response))),
+        response => Err(api.failure(&response)),
     }
-}
-
-pub(crate) async fn bot_name(line: &Line) -> Result<String, Failure> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Bot {
-        display_name: String,
-        basic_id: String,
-    }
-    let request = line.http.request(Method::GET, "/v2/bot/info").bearer_auth(line.token.expose());
-    let response = line.http.execute(request).await?;
-    match serde_json::from_slice(&response.body) {
-        Ok(Bot { display_name, basic_id }) => Ok(format!("{display_name} ({basic_id})")),
-        Err(_) => Err(line.http.scrub(errors::classify(&response))),
-    }
-}
-
-fn request(line: &Line, path: &str) -> RequestBuilder {
-    line.http.request(Method::POST, path).bearer_auth(line.token.expose())
 }
 
 /// What was posted, by this request or by an earlier one with its retry key.

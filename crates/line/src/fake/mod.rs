@@ -3,8 +3,8 @@
 //! It follows LINE's reference and OpenAPI file, and shares no code with the adapter. Any chat with
 //! a well-formed id exists: see [`user`] and [`group`].
 
-mod events;
 mod messages;
+mod people;
 mod requests;
 mod subject;
 mod world;
@@ -16,8 +16,8 @@ use chatpost::FailureKind;
 use chatpost::adapter::async_trait;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, json};
 use chatpost_testkit::{Faults, Op, Webhooks, clock};
-pub use events::REPLY_TOKEN_PREFIX;
 use parking_lot::Mutex;
+pub use people::REPLY_TOKEN_PREFIX;
 use serde_json::{Value, json};
 pub use subject::LineSubject;
 pub use world::{Attempt, Shown, Via};
@@ -114,6 +114,12 @@ impl FakeLine {
     pub fn is_loading(&self, chat: &str) -> bool {
         let world = self.api.0.lock();
         world.loading.get(chat).is_some_and(|&until| world.clock.now() < until)
+    }
+}
+
+impl AsRef<Webhooks> for FakeLine {
+    fn as_ref(&self) -> &Webhooks {
+        &self.webhooks
     }
 }
 

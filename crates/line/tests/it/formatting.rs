@@ -2,12 +2,12 @@
 
 use chatpost_testkit::to;
 
-use crate::{ANN, Bot};
+use crate::{ANN, Bot, start};
 
 async fn shown(bot: &Bot, markdown: &str) -> Vec<String> {
-    let before = bot.line.visible(ANN).len();
+    let before = bot.fake.visible(ANN).len();
     bot.send(to(ANN).markdown(markdown)).await;
-    bot.line.visible(ANN).split_off(before)
+    bot.fake.visible(ANN).split_off(before)
 }
 
 #[tokio::test(start_paused = true)]
@@ -16,12 +16,12 @@ async fn names_targets_lists_and_tables_stay_readable() {
         [planet](https://example.org/wiki/Mercury_(planet)) [query](https://example.org/?a_b=1&c_d=2)\n\n\
         7. Seven\n   - nested\n     - deeper\n8. Run:\n   ```sh\n   ls -l\n   ```\n\n\
         | Name | 名前 |\n|---|---|\n| Zoë | 山田 |\n| 👍 | 語 |";
-    insta::assert_snapshot!(shown(&Bot::start().await, markdown).await.join("\n=====\n"));
+    insta::assert_snapshot!(shown(&start().await, markdown).await.join("\n=====\n"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_character_is_cut_wherever_it_meets_the_limit() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     for character in ["ø", "語", "🇳🇴", "👨‍👩‍👧‍👦"] {
         for before in 4988..=5001 {
             let text = format!("{}{character}{character}z", "a".repeat(before));
@@ -36,7 +36,7 @@ async fn no_character_is_cut_wherever_it_meets_the_limit() {
 
 #[tokio::test(start_paused = true)]
 async fn long_code_keeps_its_lines_and_a_long_span_its_link() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     let lines: Vec<_> = (0..300).map(|line| format!("let value_{line} = *a_b * {line};")).collect();
     let code = shown(&bot, &format!("```{}\n{}\n```", "x".repeat(6000), lines.join("\n"))).await;
     assert_eq!((code.len(), code.join("\n")), (2, lines.join("\n")));

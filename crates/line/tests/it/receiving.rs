@@ -9,15 +9,11 @@ use chatpost_testkit::{ACCOUNT, Rig};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::{ANN, Bot, GROUP, echo, secs};
-
-async fn status(bot: &Bot, request: &WebhookRequest) -> u16 {
-    bot.post.webhook(ACCOUNT, request).await.status().as_u16()
-}
+use crate::{ANN, GROUP, echo, secs, start, start_with};
 
 #[tokio::test(start_paused = true)]
 async fn only_the_exact_body_that_was_signed_is_taken() {
-    let bot = Bot::start_with(|config| config.secret("test-secret")).await;
+    let bot = start_with(|config| config.secret("test-secret")).await;
     let signature = "AQQTPDN0VEjXZIlgGdat3T+SL3wHGAG+cHc684p/XqU=";
     for (body, signature, expected) in [
         (r#"{"destination":"U0","events":[]}"#, signature, 200),
@@ -27,90 +23,90 @@ async fn only_the_exact_body_that_was_signed_is_taken() {
     ] {
         let header = ("X-Line-Signature".parse().unwrap(), signature.parse().unwrap());
         let request = WebhookRequest { headers: [header].into_iter().collect(), body: body.into() };
-        assert_eq!(status(&bot, &request).await, expected, "{body} {signature}");
+        assert_eq!(bot.webhook_status(&request).await, expected, "{body} {signature}");
     }
     assert!(bot.post.events(None, None, 9).await.unwrap().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_webhook_fails_until_it_is_stored_and_then_survives_a_kill() {
-    let mut bot = Bot::start().await;
-    bot.line.say(ANN, "hi");
-    let request = bot.line.webhooks.unacked().remove(0);
+    let mut bot = start().await;
+    bot.fake.say(ANN, "hi");
+    let request = bot.fake.webhooks.unacked().remove(0);
     bot.rig.refuse_writes(Some(StoreErrorKind::Full));
-    assert_eq!(status(&bot, &request).await, 503);
+    assert_eq!(bot.webhook_status(&request).await, 503);
     bot.rig.refuse_writes(None);
-    assert_eq!(status(&bot, &request).await, 200);
+    assert_eq!(bot.webhook_status(&request).await, 200);
     bot.crash().await;
     bot.serve(echo);
     sleep(secs(5)).await;
-    assert_eq!(bot.line.visible(ANN), ["re: hi"]);
+    assert_eq!(bot.fake.visible(ANN), ["re: hi"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_response_waits_for_neither_the_handler_nor_line() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     bot.serve(async |_| std::future::pending::<Result<(), _>>().await);
-    bot.line.server.set_reachable(false);
-    bot.line.deliver((0..100).map(|_| bot.line.text_event(ANN, ANN, "hi")));
+    bot.fake.server.set_reachable(false);
+    bot.fake.deliver((0..100).map(|_| bot.fake.text_event(ANN, ANN, "hi")));
     let started = Instant::now();
-    assert_eq!(status(&bot, &bot.line.webhooks.unacked()[0]).await, 200);
+    assert_eq!(bot.webhook_status(&bot.fake.webhooks.unacked()[0]).await, 200);
     assert!(started.elapsed() < secs(1));
     assert_eq!(bot.post.events(None, None, 999).await.unwrap().len(), 100);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_redelivery_starts_no_turn_even_under_a_new_access_token() {
-    let mut bot = Bot::start().await;
+    let mut bot = start().await;
     bot.serve(echo);
-    bot.line.say(ANN, "hi");
+    bot.fake.say(ANN, "hi");
     bot.run_for(2).await;
-    bot.line.replace_token("a-newer-token");
+    bot.fake.replace_token("a-newer-token");
     bot.crash().await;
     bot.serve(echo);
-    bot.line.redeliver();
+    bot.fake.redeliver();
     bot.run_for(5).await;
-    assert_eq!(bot.line.visible(ANN), ["re: hi"]);
+    assert_eq!(bot.fake.visible(ANN), ["re: hi"]);
     assert_eq!(bot.post.health()[0].dropped[&DropReason::Duplicate], 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn bad_and_unknown_events_do_not_take_their_neighbours_with_them() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     bot.serve(async |turn: Turn| Ok(format!("heard {:?}", turn.text())));
-    let event = |text| bot.line.text_event(ANN, ANN, text);
+    let event = |text| bot.fake.text_event(ANN, ANN, text);
     let (mut standby, mut sticker, mut sourceless) = (event("standby"), event(""), event("lost"));
     standby["mode"] = "standby".into();
     sticker["message"] = json!({ "type": "sticker", "id": "9", "stickerId": "1" });
     sourceless["source"] = json!({ "type": "galaxy" });
     let novel = json!({ "type": "somethingNew", "message": 5 });
     let half_an_emoji = event("HALF").to_string().replace("HALF", r"\ud83d");
-    bot.line.deliver([event("one"), standby, novel, json!(7), sourceless, sticker]);
-    bot.line.deliver_body(&format!(r#"{{"events":[{half_an_emoji},{}]}}"#, event("two")));
-    bot.line.deliver_body("not JSON");
+    bot.fake.deliver([event("one"), standby, novel, json!(7), sourceless, sticker]);
+    bot.fake.deliver_body(&format!(r#"{{"events":[{half_an_emoji},{}]}}"#, event("two")));
+    bot.fake.deliver_body("not JSON");
     bot.run_for(5).await;
 
-    assert_eq!(bot.line.visible(ANN), [r#"heard "one""#, r#"heard """#, r#"heard "two""#]);
+    assert_eq!(bot.fake.visible(ANN), [r#"heard "one""#, r#"heard """#, r#"heard "two""#]);
     let dead = bot.post.events(Some(EventState::DeadLetter), None, 9).await.unwrap();
     assert_eq!((dead.len(), bot.post.health()[0].dropped[&DropReason::Ignored]), (4, 2));
-    assert!(dead[1].raw.contains("lost") && bot.line.webhooks.unacked().is_empty());
+    assert!(dead[1].raw.contains("lost") && bot.fake.webhooks.unacked().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn in_groups_and_rooms_only_a_mention_of_the_bot_starts_a_turn() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     bot.serve(async |turn: Turn| Ok(format!("{} from {}", turn.text(), turn.sender().id)));
     for chat in [GROUP, &GROUP.replace('C', "R")] {
         let mentioning = |text, mentionee| {
-            let mut event = bot.line.text_event(chat, ANN, text);
+            let mut event = bot.fake.text_event(chat, ANN, text);
             event["message"]["mention"] = json!({ "mentionees": [mentionee] });
             event
         };
         let me = json!({ "type": "user", "isSelf": true });
         let mut unnamed = mentioning("unnamed", me.clone());
         unnamed["source"].as_object_mut().unwrap().remove("userId");
-        bot.line.deliver([
-            bot.line.text_event(chat, ANN, "chatter"),
+        bot.fake.deliver([
+            bot.fake.text_event(chat, ANN, "chatter"),
             mentioning("all", json!({ "type": "all" })),
             mentioning("another", json!({ "type": "user", "isSelf": false })),
             mentioning("named", me),
@@ -118,7 +114,7 @@ async fn in_groups_and_rooms_only_a_mention_of_the_bot_starts_a_turn() {
         ]);
         bot.run_for(5).await;
         let answers = [format!("named from {ANN}"), format!("unnamed from {chat}")];
-        assert_eq!(bot.line.visible(chat), answers);
+        assert_eq!(bot.fake.visible(chat), answers);
     }
 }
 
