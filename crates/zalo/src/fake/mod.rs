@@ -3,9 +3,9 @@
 //! It follows Zalo's reference, and shares no code with the adapter. Errors come with HTTP 200, and
 //! a poll takes its update away for good. Any chat with a well-formed id exists: see [`user`].
 
-mod methods;
 mod people;
 mod subject;
+mod world;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,13 +14,13 @@ use chatpost::FailureKind;
 use chatpost::adapter::async_trait;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, json};
 use chatpost_testkit::{Faults, Op, Webhooks};
-pub use methods::Shown;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 pub use subject::ZaloSubject;
 use tokio::sync::Notify;
+pub use world::Shown;
 
-use self::methods::World;
+use self::world::World;
 use crate::{Config, Zalo};
 
 /// The token that the server starts out accepting.
@@ -109,6 +109,12 @@ impl FakeZalo {
     }
 }
 
+impl AsRef<Webhooks> for FakeZalo {
+    fn as_ref(&self) -> &Webhooks {
+        &self.webhooks
+    }
+}
+
 impl BotApi {
     /// Waits for one update, and forgets it whether or not the answer arrives.
     async fn poll(&self, fields: &Value) -> Response {
@@ -180,7 +186,7 @@ impl FakeApi for BotApi {
     fn refusal(&self, kind: FailureKind) -> Response {
         match kind {
             FailureKind::Auth => error(401, "Unauthorized"),
-            FailureKind::NotFound => methods::no_such_chat(),
+            FailureKind::NotFound => world::no_such_chat(),
             _ => error(400, "Bad request"),
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::FakeZalo;
-use super::methods::{File, now};
+use super::world::{File, now};
 
 impl FakeZalo {
     /// Has a user write in their private chat, and gives the message's id.

@@ -8,7 +8,7 @@ use chatpost_testkit::Op;
 use chatpost_zalo::fake::FakeZalo;
 use serde_json::{Value, json};
 
-use crate::{ANN, Bot, echo};
+use crate::{ANN, echo, secs, start_polling, start_with_webhook};
 
 fn event(zalo: &FakeZalo, update: &Value) -> Event {
     match zalo.adapter().decode(&update.to_string()) {
@@ -47,35 +47,35 @@ async fn each_kind_of_message_is_read_under_old_and_new_names() {
 
 #[tokio::test(start_paused = true)]
 async fn a_group_is_answered_in_the_group_and_no_bot_is() {
-    let (bot, group) = (Bot::polling().await, "zgr-0123456789abcdef0123");
+    let (bot, group) = (start_polling().await, "zgr-0123456789abcdef0123");
     bot.serve(async |turn: Turn| Ok(format!("for {}", turn.sender().id)));
     for (id, is_bot) in [("4242424242", false), ("another", true), (ANN, false)] {
-        let mut update = bot.zalo.update(ANN, "text", json!({ "text": "@Bot hi" }));
+        let mut update = bot.fake.update(ANN, "text", json!({ "text": "@Bot hi" }));
         update["message"]["chat"] = json!({ "id": group, "chat_type": "GROUP" });
         update["message"]["from"] = json!({ "id": id, "is_bot": is_bot });
-        bot.zalo.deliver(update);
+        bot.fake.deliver(update);
     }
     bot.run_for(5).await;
-    assert_eq!(bot.zalo.visible(group), [format!("for {ANN}")]);
+    assert_eq!(bot.fake.visible(group), [format!("for {ANN}")]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn bad_and_unknown_updates_do_not_stop_the_ones_after_them() {
-    for bot in [Bot::polling().await, Bot::with_webhook().await] {
+    for bot in [start_polling().await, start_with_webhook().await] {
         bot.serve(echo);
-        let update = |text| bot.zalo.update(ANN, "text", json!({ "text": text }));
+        let update = |text| bot.fake.update(ANN, "text", json!({ "text": text }));
         let (mut chatless, mut novel) = (update("lost"), update("novel"));
         chatless["message"]["chat"] = Value::Null;
         novel["event_name"] = "member.joined".into();
-        bot.zalo.deliver(chatless);
-        bot.zalo.deliver(7);
-        bot.zalo.deliver(update("HALF").to_string().replace("HALF", r"\ud83d"));
-        bot.zalo.deliver(novel);
-        bot.zalo.deliver(json!({ "event_name": "message.unsupported.received" }));
-        bot.zalo.say(ANN, "hi");
+        bot.fake.deliver(chatless);
+        bot.fake.deliver(7);
+        bot.fake.deliver(update("HALF").to_string().replace("HALF", r"\ud83d"));
+        bot.fake.deliver(novel);
+        bot.fake.deliver(json!({ "event_name": "message.unsupported.received" }));
+        bot.fake.say(ANN, "hi");
         bot.run_for(5).await;
 
-        assert_eq!(bot.zalo.visible(ANN), ["re: hi"]);
+        assert_eq!(bot.fake.visible(ANN), ["re: hi"]);
         let dead = bot.post.events(Some(EventState::DeadLetter), None, 9).await.unwrap();
         assert_eq!((dead.len(), bot.post.health()[0].dropped[&DropReason::Ignored]), (3, 2));
         assert!(dead[0].raw.contains("lost"));
@@ -96,30 +96,30 @@ async fn a_download_goes_to_no_other_server_directly_or_by_redirect() {
 
 #[tokio::test(start_paused = true)]
 async fn typing_shows_for_as_long_as_the_turn_lasts() {
-    let bot = Bot::polling().await;
-    assert_eq!(bot.zalo.adapter().typing(&ANN.into()).await, Ok(()));
+    let bot = start_polling().await;
+    assert_eq!(bot.fake.adapter().typing(&ANN.into()).await, Ok(()));
     bot.serve(async |turn| {
-        tokio::time::sleep(crate::secs(18)).await;
+        tokio::time::sleep(secs(18)).await;
         echo(turn).await
     });
-    bot.zalo.say(ANN, "hi");
+    bot.fake.say(ANN, "hi");
     bot.run_for(60).await;
-    assert_eq!(bot.zalo.visible(ANN), ["re: hi"]);
-    assert!((5..=6).contains(&bot.zalo.faults.count(Op::Typing)));
+    assert_eq!(bot.fake.visible(ANN), ["re: hi"]);
+    assert!((5..=6).contains(&bot.fake.faults.count(Op::Typing)));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_message_with_no_id_is_answered_once() {
-    let bot = Bot::with_webhook().await;
+    let bot = start_with_webhook().await;
     bot.serve(echo);
     for id in [json!(null), json!("")] {
         for date in [1, 1, 2] {
-            let mut update = bot.zalo.update(ANN, "text", json!({ "text": "hi" }));
+            let mut update = bot.fake.update(ANN, "text", json!({ "text": "hi" }));
             (update["message"]["message_id"], update["message"]["date"]) =
                 (id.clone(), date.into());
-            bot.zalo.deliver(update);
+            bot.fake.deliver(update);
         }
     }
     bot.run_for(5).await;
-    assert_eq!(bot.zalo.visible(ANN), ["re: hi"; 4]);
+    assert_eq!(bot.fake.visible(ANN), ["re: hi"; 4]);
 }

@@ -12,7 +12,7 @@ use chatpost_zalo::fake::{FakeZalo, user};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{ANN, Bot, secs};
+use crate::{ANN, secs, shows, start_polling};
 
 fn error(code: u16) -> Value {
     json!({ "ok": false, "error_code": code, "description": "no" })
@@ -48,7 +48,7 @@ async fn each_answer_has_its_kind_and_certainty() {
 
 #[tokio::test(start_paused = true)]
 async fn a_200_with_a_failure_in_it_is_never_sent() {
-    let (bot, result) = (Bot::polling().await, json!({ "message_id": "1" }));
+    let (bot, result) = (start_polling().await, json!({ "message_id": "1" }));
     for (body, state) in [
         (error(400), MessageState::Failed),
         (error(410), MessageState::Failed),
@@ -61,12 +61,12 @@ async fn a_200_with_a_failure_in_it_is_never_sent() {
         (json!({ "ok": true }), MessageState::UnknownAfterSend),
         (json!({ "result": result }), MessageState::UnknownAfterSend),
     ] {
-        bot.zalo.answer_next_send(200, body.clone());
+        bot.fake.answer_next_send(200, body.clone());
         assert!(bot.outcome(to(ANN).plain("hi")).await.into_result().is_err(), "{body}");
         let listed = bot.post.messages(None, None, 99).await.unwrap().pop().unwrap();
         assert_eq!(listed.state, state, "{body}");
     }
-    assert_eq!((bot.zalo.faults.count(Op::Send), bot.zalo.visible(ANN).len()), (7, 0));
+    assert_eq!((bot.fake.faults.count(Op::Send), bot.fake.visible(ANN).len()), (7, 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,40 +89,40 @@ async fn a_part_with_no_answer_is_held_or_resent_as_the_account_says() {
 
 #[tokio::test(start_paused = true)]
 async fn a_slow_send_is_waited_for() {
-    let bot = Bot::polling().await;
-    bot.zalo.faults.on(Op::Send).inject(Fault::Slow(secs(40)));
-    assert_eq!(bot.shows(to(ANN).plain("hi")).await.len(), 1);
+    let bot = start_polling().await;
+    bot.fake.faults.on(Op::Send).inject(Fault::Slow(secs(40)));
+    assert_eq!(shows(&bot, to(ANN).plain("hi")).await.len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_exceeded_quota_holds_every_chat_for_a_minute() {
-    let (bot, started) = (Bot::polling().await, Instant::now());
-    bot.zalo.answer_next_send(200, error(429));
+    let (bot, started) = (start_polling().await, Instant::now());
+    bot.fake.answer_next_send(200, error(429));
     let held = bot.post.send(to(ANN).plain("hi").wait_at_most(secs(5))).await.unwrap();
     assert!(held.failure().unwrap().detail.contains("monthly quota"), "{held}");
     bot.outcome(to(&user(2)).plain("hi")).await.into_result().unwrap();
     assert!(started.elapsed() >= secs(60));
     bot.run_for(2).await;
-    assert_eq!((bot.zalo.visible(ANN).len(), bot.zalo.faults.count(Op::Send)), (1, 3));
+    assert_eq!((bot.fake.visible(ANN).len(), bot.fake.faults.count(Op::Send)), (1, 3));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_token_keeps_the_queue_until_there_is_another() {
-    let mut bot = Bot::polling().await;
-    bot.zalo.replace_token("4242424242:a-newer-token");
+    let mut bot = start_polling().await;
+    bot.fake.replace_token("4242424242:a-newer-token");
     assert!(matches!(bot.outcome(to(ANN).plain("hi")).await, SendOutcome::Queued { .. }));
     assert_eq!(bot.post.health().remove(0).paused.unwrap().kind, FailureKind::Auth);
     bot.crash().await;
     bot.run_for(5).await;
-    assert_eq!(bot.zalo.visible(ANN), ["hi"]);
+    assert_eq!(bot.fake.visible(ANN), ["hi"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_token_is_in_no_failure_even_where_its_colon_is_escaped() {
-    let (logs, bot) = (Logs::capture(), Bot::polling().await);
+    let (logs, bot) = (Logs::capture(), start_polling().await);
     let mut seen = String::new();
     for mishap in [Mishap::ServerError, Mishap::Hang] {
-        bot.zalo.faults.on(Op::Send).inject(Fault::Before(mishap));
+        bot.fake.faults.on(Op::Send).inject(Fault::Before(mishap));
         seen += &format!("{:?}", bot.outcome(to(ANN).plain("hi")).await);
     }
     assert!(seen.contains("%3A[redacted]/sendMessage"), "{seen}");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use chatpost_testkit::clock;
-use chatpost_testkit::http::{Response, binary, json};
+use chatpost_testkit::http::{Response, binary, json, redirect};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -126,11 +126,7 @@ impl World {
     pub(super) fn file(&self, path: &str) -> Response {
         match self.files.get(path) {
             Some(File::Here(bytes)) => binary(bytes.clone()),
-            Some(File::MovedTo(url)) => {
-                let mut response = json(302, &Value::Null);
-                response.headers_mut().insert("location", url.parse().expect("a valid address"));
-                response
-            }
+            Some(File::MovedTo(url)) => redirect(url),
             None => json(404, &Value::Null),
         }
     }
