@@ -38,7 +38,7 @@ pub struct Config {
     project_number: Option<String>,
     endpoint_url: Option<String>,
     add_on_account: Option<String>,
-    no_webhook: Option<String>,
+    why_no_webhook: Option<String>,
     api_url: Option<String>,
     pubsub_url: Option<String>,
     certs_url: Option<String>,
@@ -106,7 +106,7 @@ impl Config {
             project_number: None,
             endpoint_url: None,
             add_on_account: None,
-            no_webhook: None,
+            why_no_webhook: None,
             api_url: None,
             pubsub_url: None,
             certs_url: None,
@@ -139,7 +139,7 @@ impl Config {
 
     /// Takes no events over HTTP, whatever else is set, and gives this as the reason.
     pub fn without_webhook(self, reason: impl Into<String>) -> Self {
-        Self { no_webhook: Some(reason.into()), ..self }
+        Self { why_no_webhook: Some(reason.into()), ..self }
     }
 
     /// Uses one other server for Chat, Pub/Sub and Google's certificates: its scheme, host and
@@ -193,7 +193,7 @@ impl Config {
     }
 
     fn inbound(&self, tokens: Arc<Tokens>) -> Result<Inbound, Error> {
-        Ok(match (&self.subscription, self.expected()?, &self.no_webhook) {
+        Ok(match (&self.subscription, self.expected()?, &self.why_no_webhook) {
             (Some(_), Some(_), _) => {
                 let fault = "an app gets its events by Pub/Sub or over HTTP, not both";
                 return Err(Error::setting("subscription", fault));

@@ -4,7 +4,7 @@ use chatpost::adapter::Decoded;
 use chatpost::{Attachment, Conversation, Event, EventKind, MediaKind, Quoted, Sender};
 use serde_json::Value;
 
-use crate::{cards, names};
+use crate::{card, names};
 
 /// What the two shapes have in common, wherever each keeps it.
 struct Interaction<'a> {
@@ -60,7 +60,7 @@ fn of_an_add_on(event: &Value) -> Option<Interaction<'_>> {
 }
 
 fn decoded(it: Interaction<'_>) -> Result<Decoded, String> {
-    let (message, pressed) = (it.message, it.parameters[cards::VALUE].as_str());
+    let (message, pressed) = (it.message, it.parameters[card::VALUE].as_str());
     // A native card's own widgets have no value.
     if it.kind == Kind::Press && pressed.is_none() {
         return Ok(Decoded::Ignored);
@@ -105,7 +105,7 @@ impl<'a> Interaction<'a> {
     /// because a turn may be waiting there.
     fn conversation(&self) -> Result<Conversation, String> {
         let starts_thread = match self.kind {
-            Kind::Press => self.parameters[cards::IN_THREAD].is_string(),
+            Kind::Press => self.parameters[card::IN_THREAD].is_string(),
             _ => {
                 self.space["spaceType"] == "SPACE"
                     && self.space["spaceThreadingState"] != "UNTHREADED_MESSAGES"

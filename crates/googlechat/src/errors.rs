@@ -5,7 +5,10 @@ use chatpost::http::Response;
 use chatpost::{Failure, FailureKind};
 use serde_json::Value;
 
-/// An API's error. Its canonical name, such as `ALREADY_EXISTS`, becomes the failure's code.
+pub(crate) const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
+pub(crate) const DEADLINE_EXCEEDED: &str = "DEADLINE_EXCEEDED";
+
+/// An API's error, which has a canonical name.
 pub(crate) fn classify(response: &Response) -> Failure {
     use FailureKind::*;
     let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
@@ -23,13 +26,14 @@ pub(crate) fn classify(response: &Response) -> Failure {
         401 => refused(Auth),
         403 => refused(Permission),
         404 => refused(NotFound),
-        409 if name == "ALREADY_EXISTS" => Failure::new(Conflict, &detail),
+        409 if name == ALREADY_EXISTS => Failure::new(Conflict, &detail),
         // The limit that an app meets first is that of one space.
         429 => refused(RateLimit).retry_after(response.seconds("retry-after"), LimitScope::Chat),
         409 | 499.. => Failure::new(Transient, &detail),
         _ => Failure::new(Unknown, &detail),
     };
-    failure.code(name)
+    // A code is stored unscrubbed, so only one that is known is kept.
+    if matches!(name, ALREADY_EXISTS | DEADLINE_EXCEEDED) { failure.code(name) } else { failure }
 }
 
 /// Why the token endpoint gave no token. Its errors are OAuth's, and not an API's.

@@ -2,7 +2,7 @@
 
 mod api;
 mod auth;
-mod cards;
+mod card;
 mod config;
 mod decode;
 mod errors;

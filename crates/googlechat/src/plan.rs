@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::markdown::{MarkdownWriter, without_tags};
-use crate::{cards, errors, names};
+use crate::{card, errors, names};
 
 /// Chat takes 32,000 bytes for the whole message, which also has a thread and a quote.
 const MAX_CONTENT_BYTES: usize = 30_500;
@@ -92,14 +92,14 @@ impl Planner {
 
     /// As one card, or else as text with the buttons under it, or else as text alone.
     fn card(&self, card: &Card, writer: MarkdownWriter, in_thread: bool) -> Posts {
-        let buttons = cards::buttons(&card.buttons, &self.function, in_thread);
-        let image = card.image.as_ref().and_then(|url| cards::image(url, "image"));
+        let buttons = card::buttons(&card.buttons, &self.function, in_thread);
+        let image = card.image.as_ref().and_then(|url| card::image(url, "image"));
         let mut words = card.clone();
         words.image.take_if(|_| image.is_some());
         // A mention works only outside a card.
         let pieces =
             text::render(&words.body_text(), &MarkdownWriter { mentions: false, ..writer });
-        let paragraphs = pieces.iter().map(|piece| cards::paragraph(piece));
+        let paragraphs = pieces.iter().map(|piece| card::paragraph(piece));
         let widgets: Vec<_> = paragraphs.chain(image).chain(buttons.clone()).collect();
         if let Some(whole) = carded(&widgets, &card.as_text(), writer) {
             return vec![(PartKind::Card, whole)];
@@ -123,7 +123,7 @@ fn texts(pieces: Vec<String>) -> Posts {
 fn carded(widgets: &[Value], text: &Text, writer: MarkdownWriter) -> Option<Post> {
     let notification = text::render(text, &NOTIFICATION).into_iter().next().unwrap_or_default();
     let message =
-        json!({ "cardsV2": cards::of(widgets), "fallbackText": without_tags(&notification) });
+        json!({ "cardsV2": card::of(widgets), "fallbackText": without_tags(&notification) });
     let post = Post { instead: text::render(text, &writer), ..Post::new(message) };
     (!widgets.is_empty() && post.fits()).then_some(post)
 }
@@ -134,10 +134,10 @@ fn file(media: &Media, writer: MarkdownWriter) -> Result<Posts, Refusal> {
         return Err(Refusal::Invalid("Google Chat takes a file only by its address".into()));
     };
     let link = text::render(&link, &writer);
-    let image = cards::image(&url, &media.name).filter(|_| media.kind == MediaKind::Image);
+    let image = card::image(&url, &media.name).filter(|_| media.kind == MediaKind::Image);
     let mut caption = text::render(&media.caption_text(), &writer);
     let mut post = caption.pop().map_or_else(|| Post::new(json!({})), Post::text);
-    post.message["cardsV2"] = cards::of(image.as_slice());
+    post.message["cardsV2"] = card::of(image.as_slice());
     post.message["fallbackText"] = without_tags(&media.name).into();
     if image.is_none() || !caption.is_empty() || !post.fits() {
         return Ok(texts(link).into_iter().map(|(_, post)| (PartKind::Media, post)).collect());

@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::api::Api;
+use crate::errors;
 use crate::verify::Verifier;
 
 const EVENTS_PER_PULL: usize = 100;
@@ -103,7 +104,7 @@ impl Source for Puller {
         let body = json!({ "maxMessages": EVENTS_PER_PULL, "returnImmediately": at_once });
         let pull = subscription.request("pull", &body).timeout(PULL_TIMEOUT);
         let mut pulled = match subscription.api.call(pull).await {
-            Err(failure) if failure.has_code("DEADLINE_EXCEEDED") => Pulled::default(),
+            Err(failure) if failure.has_code(errors::DEADLINE_EXCEEDED) => Pulled::default(),
             pulled => pulled?,
         };
         pulled.received_messages.sort_by(|a, b| a.published().cmp(b.published()));

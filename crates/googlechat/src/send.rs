@@ -61,12 +61,15 @@ pub(crate) async fn post(api: &Api, request: Request<'_>) -> Result<PartReceipt,
     }
     let create = api.request(Method::POST, &format!("{space}/messages")).query(&query);
     let created = match api.call(create.json(&message)).await {
-        Err(failure) if failure.has_code("ALREADY_EXISTS") => {
+        Err(failure) if failure.has_code(errors::ALREADY_EXISTS) => {
             // It is posted whether or not it can be read, and its own id names it just as well.
             let name = own_name(&space, part);
-            let (thread, create_time, last_update_time) = Default::default();
-            let found = api.get(&name).await;
-            found.unwrap_or(Message { name: name.into(), thread, create_time, last_update_time })
+            api.get(&name).await.unwrap_or(Message {
+                name: name.into(),
+                thread: None,
+                create_time: None,
+                last_update_time: None,
+            })
         }
         created => created?,
     };

@@ -4,9 +4,9 @@
 //! space exists: one from [`room`] is a named space, and any other is a direct chat.
 
 mod content;
-mod events;
 mod messages;
 mod oauth;
+mod people;
 mod pubsub;
 mod subject;
 mod test_keys;
@@ -20,9 +20,9 @@ use chatpost::adapter::async_trait;
 use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, json};
 use chatpost_testkit::{Faults, Op, Webhooks};
 pub use content::Content;
-pub use events::{EVENT_SECRET, Setup};
 pub use oauth::{ACCESS_TOKEN_PREFIX, ADD_ON_ACCOUNT, ENDPOINT_URL, PROJECT_NUMBER};
 use parking_lot::Mutex;
+pub use people::{EVENT_SECRET, Setup};
 pub use pubsub::SUBSCRIPTION;
 use serde_json::json;
 pub use test_keys::{ACCOUNT_KEY, GOOGLE_KEY, TestKey};
@@ -137,6 +137,12 @@ impl FakeGoogleChat {
     /// How many events the subscription holds.
     pub fn backlog(&self) -> usize {
         self.google.0.lock().subscription.len()
+    }
+}
+
+impl AsRef<Webhooks> for FakeGoogleChat {
+    fn as_ref(&self) -> &Webhooks {
+        &self.webhooks
     }
 }
 

@@ -21,7 +21,7 @@ const EMAIL: &str = "bot@test-only.iam.gserviceaccount.com";
 const CHAT: &str = "chat@system.gserviceaccount.com";
 const HOUR: i64 = 3600;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct OAuth {
     clock: Clock,
     pub(super) token_uri: String,
@@ -41,8 +41,7 @@ pub(super) struct AccessToken {
 
 impl OAuth {
     pub(super) fn new() -> Self {
-        let (token_uri, tokens, account_key, signing_key, granted) = Default::default();
-        Self { clock: clock(), token_uri, tokens, account_key, signing_key, granted }
+        Self { clock: clock(), ..Self::default() }
     }
 
     fn seconds(&self) -> i64 {

@@ -10,7 +10,7 @@ use super::oauth::OAuth;
 use super::pubsub::Published;
 use super::{Content, USER};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct World {
     pub(super) clock: Clock,
     pub(super) oauth: OAuth,
@@ -50,21 +50,7 @@ pub struct Message {
 
 impl World {
     pub(super) fn new() -> Self {
-        let (messages, requests, thread_keys, closed, files) = Default::default();
-        let (subscription, last_event, serial) = Default::default();
-        let (clock, oauth) = (clock(), OAuth::new());
-        Self {
-            clock,
-            oauth,
-            messages,
-            requests,
-            thread_keys,
-            closed,
-            files,
-            subscription,
-            last_event,
-            serial,
-        }
+        Self { clock: clock(), oauth: OAuth::new(), ..Self::default() }
     }
 
     pub(super) fn next_id(&mut self) -> u64 {

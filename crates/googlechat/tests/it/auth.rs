@@ -4,65 +4,66 @@ use chatpost::adapter::ChannelState;
 use chatpost::{FailureKind, MessageAdapter};
 use chatpost_googlechat::Config;
 use chatpost_googlechat::fake::{ACCESS_TOKEN_PREFIX, FakeGoogleChat, SUBSCRIPTION, Setup, direct};
-use chatpost_testkit::{Fault, Logs, Mishap, Op, eventually, to};
-use serde_json::Value;
+use chatpost_testkit::http::{FakeServer, json};
+use chatpost_testkit::{Fault, Faults, Logs, Mishap, Op, eventually, to};
+use serde_json::{Value, json};
 use tokio::time::{advance, sleep};
 
-use crate::{Bot, DM, secs};
+use crate::{DM, calls_to, secs, start};
 
 #[tokio::test(start_paused = true)]
 async fn calls_share_one_token_which_is_renewed_before_it_ends() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     for chat in 0..20 {
         bot.post.enqueue(to(&direct(chat)).plain("hi")).await.unwrap();
     }
     bot.post.drain().await.unwrap();
-    assert_eq!(bot.calls_to("token"), 1);
+    assert_eq!(calls_to(&bot, "token"), 1);
     advance(secs(56 * 60)).await;
     bot.send(to(DM).plain("later")).await;
-    assert_eq!((bot.calls_to("token"), bot.chat.faults.count(Op::Send)), (2, 21));
+    assert_eq!((calls_to(&bot, "token"), bot.fake.faults.count(Op::Send)), (2, 21));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_token_that_ends_early_is_replaced_without_a_pause() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     bot.send(to(DM).plain("one")).await;
     advance(secs(120)).await;
-    bot.chat.revoke_tokens();
+    bot.fake.revoke_tokens();
     bot.send(to(DM).plain("two")).await;
-    assert_eq!(bot.chat.visible(DM), ["one", "two"]);
+    assert_eq!(bot.fake.visible(DM), ["one", "two"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_of_every_token_pauses_the_account() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     bot.send(to(DM).plain("one")).await;
     advance(secs(120)).await;
-    bot.chat.faults.on(Op::Send).always().inject(Fault::Before(Mishap::Refused(FailureKind::Auth)));
+    bot.fake.faults.on(Op::Send).always().inject(Fault::Before(Mishap::Refused(FailureKind::Auth)));
     bot.post.enqueue(to(DM).plain("two")).await.unwrap();
     sleep(secs(60)).await;
     assert!(bot.post.health()[0].paused.is_some());
-    assert_eq!(bot.chat.faults.count(Op::Send), 3);
+    assert_eq!(bot.fake.faults.count(Op::Send), 3);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_revoked_key_pauses_the_account_until_it_is_replaced_and_nothing_leaks() {
-    let (logs, mut bot) = (Logs::capture(), Bot::start().await);
-    bot.chat.faults.on(Op::Send).inject(Fault::After(Mishap::ServerError));
+    let (logs, mut bot) = (Logs::capture(), start().await);
+    bot.fake.faults.on(Op::Send).inject(Fault::After(Mishap::ServerError));
     let message = bot.post.enqueue(to(DM).plain("once")).await.unwrap();
-    eventually(|| !bot.chat.visible(DM).is_empty()).await;
+    eventually(|| !bot.fake.visible(DM).is_empty()).await;
     // Lets the answer arrive, but not the repeat leave.
     sleep(secs(1) / 10).await;
-    bot.chat.replace_key();
+    bot.fake.replace_key();
     advance(secs(120)).await;
     eventually(|| bot.post.health()[0].paused.is_some()).await;
     let paused = bot.post.health().remove(0).paused.unwrap();
     assert!(paused.detail.contains("invalid_grant"), "{paused}");
 
-    bot.restart_after(secs(1)).await;
+    bot.crash_for(secs(1)).await;
     let outcome = bot.post.delivery(message.id().unwrap()).await.unwrap().outcome().await;
     assert!(outcome.into_result().is_ok());
-    assert_eq!(bot.chat.visible(DM), ["once"]);
+    assert_eq!(bot.fake.visible(DM), ["once"]);
     let seen = format!("{paused} {} {}", logs.text(), bot.rig.stored_text());
     // Every JWT starts with the last of these.
     for secret in [ACCESS_TOKEN_PREFIX, "PRIVATE KEY", "eyJ"] {
@@ -71,13 +72,25 @@ async fn a_revoked_key_pauses_the_account_until_it_is_replaced_and_nothing_leaks
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_token_that_an_error_repeats_is_in_no_field_of_the_failure() {
+    let chat = FakeGoogleChat::start(Setup::ProjectNumber);
+    let token = format!("{ACCESS_TOKEN_PREFIX}1");
+    let answer = json(400, &json!({ "error": { "status": token, "message": token } }));
+    let api = FakeServer::answering(answer, Faults::default());
+    let adapter = chat.config().api_url(api.url()).build().unwrap();
+    let failure = adapter.check(&ChannelState::default()).await.unwrap_err();
+    assert_eq!(failure.kind, FailureKind::InvalidPayload);
+    assert!(!format!("{failure:?}").contains(ACCESS_TOKEN_PREFIX), "{failure:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_outage_of_the_token_endpoint_is_waited_out() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     for mishap in [Mishap::ServerError, Mishap::Garbage, Mishap::Hang, Mishap::RateLimit(secs(1))] {
-        bot.chat.faults.on(Op::Other).in_chat("token").inject(Fault::Before(mishap));
+        bot.fake.faults.on(Op::Other).in_chat("token").inject(Fault::Before(mishap));
     }
     bot.send(to(DM).plain("hi")).await;
-    assert_eq!((bot.calls_to("token"), bot.chat.faults.count(Op::Send)), (5, 1));
+    assert_eq!((calls_to(&bot, "token"), bot.fake.faults.count(Op::Send)), (5, 1));
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@ use chatpost::text::{self, Document, Limit, Style, Writer};
 use chatpost::{Format, Message, Text};
 use chatpost_googlechat::fake::{Content, Setup};
 
-use crate::Bot;
+use crate::{Bot, shows, start, start_with};
 
 fn readable(text: &str) -> String {
     text.replace('\u{200B}', "").replace('\u{A0}', " ")
@@ -15,17 +15,17 @@ fn styled(content: &Content, style: &str) -> Vec<String> {
 }
 
 async fn one(bot: &Bot, message: impl FnOnce(Message) -> Message) -> Content {
-    let [content] = bot.shown(message).await.try_into().unwrap();
+    let [content] = shows(bot, message).await.try_into().unwrap();
     content
 }
 
 async fn with_a_small_limit() -> Bot {
-    Bot::start_with(Setup::ProjectNumber, |config| config.text_limit(1000)).await
+    start_with(Setup::ProjectNumber, |config| config.text_limit(1000)).await
 }
 
 #[tokio::test(start_paused = true)]
 async fn names_and_targets_are_unchanged_and_styles_hold_inside_words() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     let targets = ["https://example.org/Mercury_(planet)", "https://example.org/?a_b=1&c_d=2"];
     let markdown = format!(
         "max_retry_count, a < b && c > d, **注意：**请重试 ***both*** ~~x~~y! [one]({}) [two]({})",
@@ -50,7 +50,7 @@ async fn names_and_targets_are_unchanged_and_styles_hold_inside_words() {
 async fn lists_quotes_and_tables_keep_their_layout() {
     let markdown = "# Plan **B**\n\n7. Seven\n   - nested\n     - deeper\n8. Run:\n   ```sh\n   ls -l\n   ```\n\n\
         > quoted\n> twice\n>\n> ```\n> code\n> ```\n\nafter\n\n| Name | 名前 |\n|---|---|\n| Zoë | 山田 |\n| 👍 | 語 |";
-    let shown = one(&Bot::start().await, |it| it.markdown(markdown)).await;
+    let shown = one(&start().await, |it| it.markdown(markdown)).await;
     let text = readable(&shown.text);
     let indent = |word| text.lines().find(|it| it.contains(word)).unwrap().find(|c| c != ' ');
     assert!(text.starts_with("Plan B\n\n7. Seven\n") && text.contains("\n8. Run:\n"), "{text}");
@@ -63,7 +63,7 @@ async fn lists_quotes_and_tables_keep_their_layout() {
 
 #[tokio::test(start_paused = true)]
 async fn any_plain_text_shows_as_it_was_written() {
-    let (bot, mut random) = (Bot::start().await, fastrand::Rng::with_seed(1));
+    let (bot, mut random) = (start().await, fastrand::Rng::with_seed(1));
     let pieces =
         "* ** _ __ ~ ~~ ` ``` \\ [ ] ( ) ! < > & &lt; # - + = : | . 1 a é <users/all> https://x.y/";
     let pieces: Vec<_> = pieces.split(' ').chain([" ", "    ", "\n", "\n", "\n\n"]).collect();
@@ -97,7 +97,7 @@ impl Writer for AsMeant {
 
 #[tokio::test(start_paused = true)]
 async fn any_mix_of_styles_shows_as_it_was_meant() {
-    let (bot, mut random) = (Bot::start().await, fastrand::Rng::with_seed(2));
+    let (bot, mut random) = (start().await, fastrand::Rng::with_seed(2));
     let pieces = r"* * ** ** _ ~~ ~~ ` a a 語 。 ! \* \~ \\ [a](https://x.y) [*a!*](https://x.y)";
     let pieces: Vec<_> = pieces.split(' ').chain([" ", " "]).collect();
     for _ in 0..200 {
@@ -118,7 +118,7 @@ async fn any_mix_of_styles_shows_as_it_was_meant() {
 
 #[tokio::test(start_paused = true)]
 async fn no_spelling_of_a_mention_pings() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     for tag in ["<USERS/all>", "<chat-user data-user=\"users/all\">", "<Chat-User>"] {
         for markdown in [
             tag.to_owned(),
@@ -138,8 +138,9 @@ async fn no_character_is_cut_wherever_it_meets_the_limit() {
     for character in ["ø", "語", "🇳🇴", "👨‍👩‍👧‍👦"] {
         for before in 972..=1001 {
             let text = format!("{}{character}{character}z", "a".repeat(before));
-            let parts =
-                Vec::from_iter(bot.shown(|it| it.plain(&text)).await.into_iter().map(|it| it.text));
+            let parts = Vec::from_iter(
+                shows(&bot, |it| it.plain(&text)).await.into_iter().map(|it| it.text),
+            );
             assert!(
                 parts.iter().all(|it| it.len() <= 1000 && it.replace(character, "").is_ascii())
             );
@@ -147,7 +148,7 @@ async fn no_character_is_cut_wherever_it_meets_the_limit() {
         }
     }
     let endless = format!("e{}", "\u{301}".repeat(2000));
-    let parts = bot.shown(|it| it.plain(&endless)).await;
+    let parts = shows(&bot, |it| it.plain(&endless)).await;
     assert_eq!(String::from_iter(parts.into_iter().map(|it| it.text)), endless);
 }
 
@@ -156,12 +157,12 @@ async fn long_code_stays_code_and_a_long_span_stays_bold() {
     let bot = with_a_small_limit().await;
     let code = Vec::from_iter((0..300).map(|n| format!("let a_{n} = \"```\" * {n};"))).join("\n");
     let parts =
-        bot.shown(|it| it.markdown(format!("````{}\n{code}\n````", "x".repeat(6000)))).await;
+        shows(&bot, |it| it.markdown(format!("````{}\n{code}\n````", "x".repeat(6000)))).await;
     assert_eq!(Vec::from_iter(parts.iter().flat_map(|it| styled(it, "block"))).join("\n"), code);
 
     let words = "word ".repeat(1000);
     let bold = format!("**{words}[link](https://example.org/a) {words}end**");
-    let parts = bot.shown(|it| it.markdown(bold)).await;
+    let parts = shows(&bot, |it| it.markdown(bold)).await;
     let bold = Vec::from_iter(parts.iter().flat_map(|it| styled(it, "bold"))).join(" ");
     assert_eq!(bold, format!("{words}link {words}end"));
     assert_eq!(

@@ -2,30 +2,30 @@
 
 use chatpost::adapter::WebhookRequest;
 use chatpost_googlechat::fake::{ACCOUNT_KEY, GOOGLE_KEY, Setup};
-use chatpost_testkit::{ACCOUNT, Fault, Mishap, Op};
+use chatpost_testkit::{Fault, Mishap, Op};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
 use tokio::time::advance;
 
-use crate::{Bot, DM, secs};
+use crate::{Bot, DM, calls_to, echoing, secs, start};
 
 async fn status(bot: &Bot, token: &str) -> u16 {
     let header = ("authorization".parse().unwrap(), format!("Bearer {token}").parse().unwrap());
     let body = r#"{"type":"REMOVED_FROM_SPACE"}"#.into();
     let request = WebhookRequest { headers: [header].into_iter().collect(), body };
-    bot.post.webhook(ACCOUNT, &request).await.status().as_u16()
+    bot.webhook_status(&request).await
 }
 
 fn genuine(bot: &Bot) -> String {
-    let (key_id, claims) = bot.chat.claims();
+    let (key_id, claims) = bot.fake.claims();
     GOOGLE_KEY.sign(&key_id, &claims)
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_token_with_any_claim_wrong_or_missing_is_refused() {
     for setup in [Setup::ProjectNumber, Setup::EndpointUrl, Setup::AddOn] {
-        let bot = Bot::echoing(setup).await;
-        let (key_id, claims) = bot.chat.claims();
+        let bot = echoing(setup).await;
+        let (key_id, claims) = bot.fake.claims();
         let mut wrong = vec![
             ("aud", json!("999")),
             ("iss", json!("someone@example.org")),
@@ -55,27 +55,27 @@ async fn a_token_with_any_claim_wrong_or_missing_is_refused() {
 
 #[tokio::test(start_paused = true)]
 async fn unknown_keys_cause_few_fetches_and_a_new_key_is_picked_up() {
-    let bot = Bot::start().await;
+    let bot = start().await;
     let old = genuine(&bot);
     for number in 0..20 {
-        let token = GOOGLE_KEY.sign(&number.to_string(), &bot.chat.claims().1);
+        let token = GOOGLE_KEY.sign(&number.to_string(), &bot.fake.claims().1);
         assert_eq!(status(&bot, &token).await, 401);
     }
-    assert_eq!((status(&bot, &old).await, bot.calls_to("certs")), (200, 1));
-    bot.chat.rotate_certificates();
+    assert_eq!((status(&bot, &old).await, calls_to(&bot, "certs")), (200, 1));
+    bot.fake.rotate_certificates();
     advance(secs(30)).await;
     assert_eq!((status(&bot, &genuine(&bot)).await, status(&bot, &old).await), (200, 401));
 }
 
 #[tokio::test(start_paused = true)]
 async fn without_certificates_events_are_put_off_and_known_ones_last_a_day() {
-    let bot = Bot::echoing(Setup::EndpointUrl).await;
-    let outage = || bot.chat.faults.on(Op::Other).in_chat("certs");
+    let bot = echoing(Setup::EndpointUrl).await;
+    let outage = || bot.fake.faults.on(Op::Other).in_chat("certs");
     outage().inject(Fault::Before(Mishap::ServerError));
     assert_eq!(status(&bot, &genuine(&bot)).await, 503);
-    bot.chat.say(DM, "hi");
+    bot.fake.say(DM, "hi");
     bot.run_for(35).await;
-    assert_eq!(bot.chat.visible(DM), ["re: hi"]);
+    assert_eq!(bot.fake.visible(DM), ["re: hi"]);
 
     outage().always().inject(Fault::Before(Mishap::Reset));
     for (hours, expected) in [(2, 200), (23, 503)] {
@@ -86,6 +86,6 @@ async fn without_certificates_events_are_put_off_and_known_ones_last_a_day() {
 
 #[tokio::test(start_paused = true)]
 async fn an_account_that_pulls_has_no_webhook() {
-    let bot = Bot::echoing(Setup::PubSub).await;
+    let bot = echoing(Setup::PubSub).await;
     assert_eq!(status(&bot, &genuine(&bot)).await, 404);
 }
