@@ -8,8 +8,8 @@ use chatpost::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::plan::RELATION;
-use crate::{event, ids, tag};
+use crate::event::{self, RELATION};
+use crate::{ids, tag};
 
 /// What the source found out about an event. It is stored in it, under [`Setting::FIELD`].
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,7 +31,8 @@ pub(crate) struct Subject {
     pub(crate) text: Option<String>,
     /// Set if what is deleted is not the message, but this reaction to it.
     pub(crate) emoji: Option<String>,
-    /// Whether the bot wrote it, or is mentioned in it.
+    /// Whether the bot wrote it, or is mentioned in it. The core's own marks do not replace this:
+    /// they leave out a reaction to a question, and any message that this store has not seen.
     pub(crate) concerns_bot: bool,
 }
 

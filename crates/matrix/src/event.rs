@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::plan::RELATION;
+use crate::ids;
+
+pub(crate) const RELATION: &str = "m.relates_to";
 
 /// The event that `content` has this kind of relation to.
 pub(crate) fn related<'a>(content: &'a Value, kind: &str) -> Option<&'a str> {
@@ -10,7 +12,7 @@ pub(crate) fn related<'a>(content: &'a Value, kind: &str) -> Option<&'a str> {
 }
 
 pub(crate) fn thread(content: &Value) -> Option<&str> {
-    related(content, "m.thread").filter(|root| crate::ids::event(root).is_ok())
+    related(content, "m.thread").filter(|root| ids::event(root).is_ok())
 }
 
 /// What it replies to. A message in a thread may only pretend to, for clients without threads.

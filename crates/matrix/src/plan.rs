@@ -8,10 +8,9 @@ use chatpost::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::event::RELATION;
 use crate::html::{HtmlWriter, LIMIT};
 use crate::{ids, tag};
-
-pub(crate) const RELATION: &str = "m.relates_to";
 
 /// The body of a part.
 #[derive(Serialize, Deserialize)]

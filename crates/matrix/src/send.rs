@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::api::Api;
-use crate::plan::{Outgoing, RELATION};
-use crate::{errors, event, ids, tag};
+use crate::event::{self, RELATION};
+use crate::plan::Outgoing;
+use crate::{errors, ids, tag};
 
 /// A little over the interval at which the core renews it.
 const TYPING_SHOWS_FOR: Duration = Duration::from_secs(6);

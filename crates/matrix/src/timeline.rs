@@ -33,8 +33,14 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(api: Arc<Api>, bot: String, context: SourceContext) -> Self {
-        let (rooms, fresh, encrypted) = Default::default();
-        Self { api, bot, context, rooms, fresh, encrypted }
+        Self {
+            api,
+            bot,
+            context,
+            rooms: HashMap::new(),
+            fresh: HashMap::new(),
+            encrypted: HashSet::new(),
+        }
     }
 
     pub(crate) fn begin_batch(&mut self) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chatpost::FailureKind;
 use chatpost::adapter::async_trait;
 use chatpost_testkit::Op;
-use chatpost_testkit::http::{FakeApi, Request, Response, binary, json};
+use chatpost_testkit::http::{FakeApi, Request, Response, binary, json, redirect};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
@@ -169,12 +169,10 @@ impl World {
     }
 
     fn download(&self, id: &str) -> Result<Response, Refused> {
-        let Some(elsewhere) = &self.downloads_redirect_to else {
-            return Ok(binary(self.file(id).ok_or(NOT_FOUND)?.clone()));
-        };
-        let mut redirect = json(307, &Value::Null);
-        redirect.headers_mut().insert("location", elsewhere.parse().or(Err(NOT_FOUND))?);
-        Ok(redirect)
+        match &self.downloads_redirect_to {
+            Some(elsewhere) => Ok(redirect(elsewhere)),
+            None => Ok(binary(self.file(id).ok_or(NOT_FOUND)?.clone())),
+        }
     }
 }
 

@@ -14,13 +14,14 @@ impl World {
     /// The bot's messages in exactly this conversation, each with its content after edits.
     pub(super) fn posts(&self, at: &Conversation) -> Vec<(&Stored, &Value)> {
         let is_post = |it: &&Stored| {
-            (at.chat == it.room.as_str() && it.event["sender"] == BOT)
+            it.event["sender"] == BOT
                 && (it.event["type"] == "m.room.message" && it.event["content"] != json!({}))
                 && it.relation("m.replace").is_none()
                 && it.relation("m.thread") == at.thread.as_ref().map(|root| root.as_str())
         };
-        let posts = self.stream.iter().filter(is_post);
-        posts
+        let events = self.timeline(at.chat.as_str(), 0).into_iter().map(|(_, it)| it);
+        events
+            .filter(is_post)
             .map(|post| match self.edit_of(post) {
                 Some(edit) => (post, &edit.event["content"]["m.new_content"]),
                 None => (post, &post.event["content"]),

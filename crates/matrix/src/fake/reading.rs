@@ -56,16 +56,6 @@ fn token(position: usize) -> String {
 }
 
 impl World {
-    fn timeline(&self, room: &str, from: usize, to: usize) -> Vec<(usize, &Stored)> {
-        self.stream
-            .iter()
-            .enumerate()
-            .take(to)
-            .skip(from)
-            .filter(|(_, it)| it.room == room)
-            .collect()
-    }
-
     pub(super) fn sync(&mut self, query: &Query) -> Result<Value, Refused> {
         let (since, now) = (query.position("since")?, self.stream.len());
         self.synced = since.unwrap_or(now);
@@ -73,7 +63,7 @@ impl World {
         let limit = MAX_TIMELINE.min(limit as usize);
         let mut sync = json!({ "next_batch": token(now) });
         for (id, room) in &self.rooms {
-            let news = self.timeline(id, since.unwrap_or_default(), now);
+            let news = self.timeline(id, since.unwrap_or_default());
             let bot_moved = news.iter().any(|(_, it)| it.event["state_key"] == BOT);
             if let Some(inviter) = room.inviter.as_ref().filter(|_| bot_moved) {
                 let content = json!({ "membership": "invite" });
@@ -86,7 +76,7 @@ impl World {
             } else if room.members.contains(BOT) && !news.is_empty() {
                 let has_hole = news.iter().any(|(at, it)| it.depth < *at);
                 // A room that was just joined comes with its history.
-                let all = if bot_moved { self.timeline(id, 0, now) } else { news };
+                let all = if bot_moved { self.timeline(id, 0) } else { news };
                 let shown = &all[all.len().saturating_sub(limit)..];
                 if self.heaviest_sync.is_some_and(|most| shown.len() > most) {
                     return Err((504, "M_UNKNOWN", "Timed out"));
@@ -103,14 +93,14 @@ impl World {
 
     pub(super) fn messages(&self, room: &str, query: &Query) -> Result<Value, Refused> {
         self.joined(room)?;
-        let (from, to, now) = (query.bound("from")?, query.bound("to")?, self.stream.len());
+        let (from, to) = (query.bound("from")?, query.bound("to")?);
         let forwards = match query.0.get("dir").map(String::as_str) {
             Some("f") => true,
             Some("b") => false,
             _ => return Err(BAD_PARAMETER),
         };
         let (oldest, newest) = if forwards { (from, to) } else { (to, from) };
-        let mut events = self.timeline(room, 0, now);
+        let mut events = self.timeline(room, 0);
         events.retain(|event| {
             oldest.is_none_or(|it| it.precedes(event))
                 && newest.is_none_or(|it| !it.precedes(event))

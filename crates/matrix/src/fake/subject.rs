@@ -146,7 +146,7 @@ impl Subject for MatrixSubject {
 
     fn redeliver(&self) {
         let again = self.latest(ANN, MESSAGE);
-        self.matrix.homeserver.change(|world| world.stream.push(again));
+        self.matrix.homeserver.change(|world| world.push(again));
     }
 
     fn copy_as_another_bot(&self, at: &Conversation) {

@@ -37,6 +37,8 @@ pub(super) struct World {
     /// How many requests for history a proxy is yet to answer in the server's place.
     pub(super) unrouted: usize,
     transactions: HashMap<(String, String), usize>,
+    /// The positions of each event's edits.
+    edits: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Debug, Default)]
@@ -45,6 +47,8 @@ pub(super) struct Room {
     /// Who has invited the bot.
     pub(super) inviter: Option<String>,
     pub(super) encrypted: bool,
+    /// The positions of its events.
+    timeline: Vec<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -83,8 +87,24 @@ impl World {
         let id = format!("$e/{}+", self.stream.len());
         let (made, depth) = (clock().now().as_millis(), self.stream.len());
         let event = json!({ "event_id": id, "sender": sender, "type": kind, "content": content, "origin_server_ts": made });
-        self.stream.push(Stored { room: room.into(), event, depth, transaction: None });
+        self.push(Stored { room: room.into(), event, depth, transaction: None });
         id
+    }
+
+    pub(super) fn push(&mut self, stored: Stored) {
+        let position = self.stream.len();
+        self.rooms.entry(stored.room.clone()).or_default().timeline.push(position);
+        if let Some(original) = stored.relation("m.replace") {
+            self.edits.entry(original.into()).or_default().push(position);
+        }
+        self.stream.push(stored);
+    }
+
+    /// A room's events from this position on, each with its own.
+    pub(super) fn timeline(&self, room: &str, from: usize) -> Vec<(usize, &Stored)> {
+        let all = self.rooms.get(room).map_or(&[][..], |room| &room.timeline);
+        let wanted = &all[all.partition_point(|&at| at < from)..];
+        wanted.iter().map(|&at| (at, &self.stream[at])).collect()
     }
 
     pub(super) fn set_membership(&mut self, room: &str, sender: &str, user: &str, to: &str) {
@@ -112,16 +132,17 @@ impl World {
     }
 
     pub(super) fn find(&self, room: &str, id: &str) -> Option<&Stored> {
-        self.stream.iter().find(|it| it.room == room && it.id() == id)
+        self.timeline(room, 0).into_iter().map(|(_, it)| it).find(|it| it.id() == id)
     }
 
     /// The newest valid edit. One of a deleted message counts for nothing.
     pub(super) fn edit_of(&self, original: &Stored) -> Option<&Stored> {
-        let edits = |it: &&Stored| {
+        let is_valid = |it: &&Stored| {
             it.relation("m.replace") == Some(original.id())
                 && it.event["sender"] == original.event["sender"]
         };
-        self.stream.iter().rfind(edits).filter(|_| original.event["content"] != json!({}))
+        let mut edits = self.edits.get(original.id())?.iter().map(|&at| &self.stream[at]);
+        edits.rfind(is_valid).filter(|_| original.event["content"] != json!({}))
     }
 
     /// An event as the bot is given it.

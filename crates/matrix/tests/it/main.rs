@@ -10,18 +10,13 @@ mod sending;
 mod unknown_sends;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chatpost::{AccountOptions, Allow, Chatpost, Conversation, Event, ReceiveHealth, Turn};
 use chatpost_matrix::fake::FakeMatrix;
-use chatpost_testkit::{Rig, eventually};
+use chatpost_testkit::{Rig, eventually, health, secs};
 use parking_lot::Mutex;
 
 const MESSAGE: &str = "m.room.message";
-
-const fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
 
 fn to(room: &str) -> chatpost::Message {
     chatpost_testkit::to(room).wait_at_most(secs(1200))
@@ -39,10 +34,6 @@ async fn start() -> (Rig, FakeMatrix, Chatpost) {
     let (rig, matrix) = (Rig::new(), FakeMatrix::start());
     let post = rig.start_with(matrix.adapter(), unpaced()).await;
     (rig, matrix, post)
-}
-
-fn health(post: &Chatpost) -> ReceiveHealth {
-    post.health().remove(0).receiving
 }
 
 /// The event of each turn, over any number of processes.

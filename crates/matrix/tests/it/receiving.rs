@@ -2,7 +2,7 @@
 
 use chatpost::adapter::ChannelState;
 use chatpost::{Allow, EventState, FailureKind, MessageAdapter, ReceiveHealth};
-use chatpost_matrix::fake::{ANN, BOT, DIRECT, FakeMatrix};
+use chatpost_matrix::fake::{ANN, BOT, DIRECT, FakeMatrix, GROUP};
 use chatpost_testkit::{Fault, Logs, Mishap, Op, Rig, eventually};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -132,6 +132,25 @@ async fn a_proxys_404_does_not_close_a_gap() {
     let said = say_many(&matrix);
     heard.count(120).await;
     assert_eq!(heard.texts().await, said);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_room_that_keeps_failing_holds_the_others_up_and_nothing_is_lost() {
+    let (_rig, matrix, post, heard) = listening().await;
+    matrix
+        .faults
+        .on(Op::LookUp)
+        .in_chat(DIRECT)
+        .always()
+        .inject(Fault::Before(Mishap::ServerError));
+    say_many(&matrix);
+    eventually(|| health(&post).is_deaf()).await;
+    matrix.say(GROUP, ANN, &format!("{BOT}: waiting"));
+    assert!(heard.events().await.is_empty());
+
+    matrix.faults.clear();
+    heard.count(121).await;
+    assert!(heard.texts().await.contains(&"waiting".into()));
 }
 
 #[tokio::test(start_paused = true)]
