@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::Nostr;
 use crate::files::Files;
-use crate::relays::Relays;
+use crate::relays::{self, Relays};
 
 const TOKEN_VARIABLE: &str = "NOSTR_PRIVATE_KEY";
 
@@ -46,9 +46,13 @@ impl Nostr {
 impl Config {
     /// A bot with this secret key, as `nsec1…` or in hex. It needs at least one relay.
     pub fn new(token: impl Into<Secret>) -> Self {
-        let [relays, lookup_relays, file_servers] = Default::default();
-        let token = token.into();
-        Self { token, relays, lookup_relays, file_servers, announce: true }
+        Self {
+            token: token.into(),
+            relays: Vec::new(),
+            lookup_relays: Vec::new(),
+            file_servers: Vec::new(),
+            announce: true,
+        }
     }
 
     /// Reads `NOSTR_PRIVATE_KEY`, `NOSTR_RELAYS` and, if it is set, `NOSTR_LOOKUP_RELAYS`. Commas or
@@ -130,7 +134,7 @@ fn add_relays(list: &mut Vec<Url>, name: &'static str, urls: &[String]) -> Resul
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "ws" | "wss"));
         let url = url.ok_or_else(|| Error::setting(name, "a relay is a wss:// or ws:// URL"))?;
         // The bot's relays are published, so they can hold no credential.
-        Endpoint::parse(name, &url.as_str().replacen("ws", "http", 1))?;
+        relays::endpoint(name, &url)?;
         if !list.contains(&url) {
             list.push(url);
         }

@@ -20,7 +20,7 @@ pub(crate) const DELETABLE_FOR: Duration = Duration::from_hours(30 * 24);
 
 /// The rumor that started a turn, or its NIP-04 event, decrypted. `None` on another channel.
 pub fn rumor_of(turn: &Turn) -> Option<UnsignedEvent> {
-    serde_json::from_str(turn.raw()).ok().filter(|_| turn.channel() == "nostr")
+    serde_json::from_str(turn.raw()).ok().filter(|_| turn.channel() == crate::CHANNEL)
 }
 
 pub(crate) fn decode(raw: &str, me: PublicKey) -> Decoded {

@@ -89,7 +89,7 @@ impl MessageAdapter for Nostr {
     }
 
     async fn prepare(&self, request: Request<'_>) -> Result<Part, Failure> {
-        prepare::sign(self, request).await
+        prepare::sign(&self.relays, &self.directory, request).await
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Posted, Failure> {
@@ -125,7 +125,8 @@ impl MessageAdapter for Nostr {
     }
 
     async fn connect(&self, context: SourceContext) -> Result<Box<dyn Source>, Failure> {
-        Ok(Box::new(receive::Inbox::open(self, context).await?))
+        let inbox = receive::Inbox::open(&self.relays, self.announce, &self.first_try, context);
+        Ok(Box::new(inbox.await?))
     }
 
     fn decode(&self, raw: &str) -> Decoded {

@@ -70,7 +70,7 @@ pub(crate) fn plan(draft: &Draft<'_>) -> Result<Vec<Part>, Refusal> {
             }
             Payload::Reaction(reaction) => {
                 Refusal::check_size(
-                    "a reaction, in bytes",
+                    "a reaction, in bytes,",
                     reaction.emoji.len(),
                     MAX_REACTION_BYTES,
                 )?;

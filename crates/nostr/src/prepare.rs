@@ -2,6 +2,7 @@
 //!
 //! Wrapping again would give another event id, and the id is all that a relay deduplicates on.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use chatpost::adapter::{Part, Request, StateChange};
@@ -12,9 +13,11 @@ use nostr::types::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::directory::Directory;
 use crate::envelope::{self, ORIGIN_TAG, seconds, unusable};
+use crate::errors;
 use crate::plan::Letter;
-use crate::{Nostr, errors};
+use crate::relays::Relays;
 
 /// Half of what readers look back, so that a wrap which is a day late is still found.
 const BLUR: Duration = Duration::from_hours(24);
@@ -34,20 +37,24 @@ pub(crate) struct Signed {
     pub(crate) own_copy: Option<Event>,
 }
 
-pub(crate) async fn sign(bot: &Nostr, request: Request<'_>) -> Result<Part, Failure> {
-    let (letter, keys) = (request.part.body::<Letter>()?, &bot.relays.keys);
-    let relays = match letter.is_legacy() {
+pub(crate) async fn sign(
+    relays: &Arc<Relays>,
+    directory: &Directory,
+    request: Request<'_>,
+) -> Result<Part, Failure> {
+    let (letter, keys) = (request.part.body::<Letter>()?, &relays.keys);
+    let inboxes = match letter.is_legacy() {
         // NIP-04 has no relay lists. The question was found on these.
-        true => bot.relays.own.clone(),
-        false => match bot.directory.inboxes(&bot.relays, letter.to, request.state).await {
+        true => relays.own.clone(),
+        false => match directory.inboxes(relays, letter.to, request.state).await {
             // Whoever asks is ready for an answer, and has used these relays already.
             Err(failure) if failure.kind == FailureKind::NotFound && letter.route.is_some() => {
-                bot.relays.own.clone()
+                relays.own.clone()
             }
             listed => listed?,
         },
     };
-    let relays = relays.iter().map(Url::to_string).collect();
+    let relays = inboxes.iter().map(Url::to_string).collect();
     let now = seconds(request.state.now());
     let dated = next_date(&letter, request, now).await?;
     let mut tags = vec![Tag::public_key(letter.to)];

@@ -4,7 +4,7 @@
 //! sent. So each connection reads two days again, and marks keep it from being opened twice.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use chatpost::Failure;
@@ -20,11 +20,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use crate::connection::blame;
-use crate::envelope::seconds;
+use crate::envelope::{npub, seconds};
 use crate::feed::Feed;
 use crate::mail::{self, MAX_AGE};
 use crate::relays::Relays;
-use crate::{Nostr, directory, errors};
+use crate::{directory, errors};
 
 /// How far a sender's clock may be behind.
 const SKEW: Duration = Duration::from_hours(1);
@@ -58,13 +58,18 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub(crate) async fn open(bot: &Nostr, context: SourceContext) -> Result<Self, Failure> {
-        let (relays, now) = (&bot.relays, seconds(context.state.now()));
+    pub(crate) async fn open(
+        relays: &Arc<Relays>,
+        announce: bool,
+        first_try: &OnceLock<Timestamp>,
+        context: SourceContext,
+    ) -> Result<Self, Failure> {
+        let now = seconds(context.state.now());
         if context.failures == 0 {
-            tracing::info!("the bot's Nostr address is {}", bot.npub());
+            tracing::info!("the bot's Nostr address is {}", npub(relays.keys.public_key()));
         }
         // Mail that comes while the first connection is being tried for is not history.
-        let start = *bot.first_try.get_or_init(|| now);
+        let start = *first_try.get_or_init(|| now);
         let cursor = context.cursor.and_then(|cursor| serde_json::from_str(&cursor).ok());
         let opened = join_all(relays.own.iter().map(|url| relays.connect(url, &context.state)));
         let opened = opened.await;
@@ -76,7 +81,7 @@ impl Inbox {
             lost: Vec::new(),
             first_loss: None,
             next_ping: None,
-            announce: bot.announce,
+            announce,
             announcing: JoinSet::new(),
         };
         for (url, opened) in relays.own.iter().zip(opened) {

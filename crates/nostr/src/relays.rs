@@ -8,7 +8,7 @@ use std::time::Duration;
 use chatpost::adapter::ChannelState;
 use chatpost::http::Endpoint;
 use chatpost::websocket::WebSocket;
-use chatpost::{Failure, FailureKind};
+use chatpost::{Error, Failure, FailureKind};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
@@ -48,7 +48,8 @@ struct Pool {
 
 impl Relays {
     pub(crate) fn new(keys: Keys, own: Vec<Url>, known: Vec<Url>) -> Self {
-        let is_local = known.iter().all(|url| endpoint(url).is_some_and(|it| it.is_loopback()));
+        let is_local =
+            known.iter().all(|url| endpoint("relays", url).is_ok_and(|it| it.is_loopback()));
         Self { keys, own, known, is_local, pools: Mutex::default() }
     }
 
@@ -58,7 +59,7 @@ impl Relays {
         url: &Url,
         clock: &ChannelState,
     ) -> Result<Connection, Failure> {
-        let socket = match endpoint(url).filter(|_| self.known.contains(url)) {
+        let socket = match endpoint("relays", url).ok().filter(|_| self.known.contains(url)) {
             Some(itself) => WebSocket::connect(url.as_str(), &itself).await?,
             None if self.is_local => {
                 let detail = "a bot whose relays are all on this machine uses no other";
@@ -160,8 +161,9 @@ impl Pool {
     }
 }
 
-fn endpoint(relay: &Url) -> Option<Endpoint> {
-    Endpoint::parse("relays", &relay.as_str().replacen("ws", "http", 1)).ok()
+/// A relay's address in HTTP's spelling. An error blames the setting `name`.
+pub(crate) fn endpoint(name: &'static str, relay: &Url) -> Result<Endpoint, Error> {
+    Endpoint::parse(name, &relay.as_str().replacen("ws", "http", 1))
 }
 
 impl fmt::Debug for Relays {

@@ -1,12 +1,13 @@
 //! Relays on loopback, and people who use them, for tests. Written from the NIPs.
 
+mod filter;
 mod person;
 mod relay;
 mod session;
 mod storage;
 mod subject;
 
-use nostr::event::{Tag, Tags};
+use nostr::event::{Event, Tag, Tags};
 use nostr::key::{Keys, SecretKey};
 use nostr::nips::nip19::ToBech32;
 use nostr::types::Timestamp;
@@ -70,6 +71,11 @@ pub fn now() -> Timestamp {
 /// The first value of each tag with this name.
 pub fn tags(tags: &Tags, name: &str) -> Vec<String> {
     tags.iter().filter(|tag| tag.kind() == name).filter_map(Tag::content).map(Into::into).collect()
+}
+
+/// The key of whom an event is for, in hex.
+fn reader(event: &Event) -> Option<&str> {
+    event.tags.iter().find(|tag| tag.kind() == "p")?.content()
 }
 
 fn keys_of(name: &str) -> Keys {

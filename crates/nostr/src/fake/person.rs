@@ -105,7 +105,7 @@ impl Person {
             }
             _ => extract_rumor(&self.keys, event).expect("it opens").rumor,
         };
-        let events = relay.events().into_iter().filter(|it| tags(&it.tags, "p") == [me.as_str()]);
+        let events = relay.mail_for(&me).into_iter();
         let mut mail = Vec::from_iter(
             events.map(|event| opened.entry(event.id).or_insert_with(|| open(&event)).clone()),
         );

@@ -1,5 +1,6 @@
 //! One relay, after NIP-01 and NIP-42.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chatpost_testkit::Faults;
@@ -9,8 +10,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
-use super::now;
 use super::session::Session;
+use super::{now, reader};
 
 const MAX_FRAME_BYTES: usize = 16 << 10;
 const MAX_FUTURE_SECONDS: u64 = 900;
@@ -71,6 +72,10 @@ pub(super) struct World {
     pub(super) events: Vec<Event>,
     pub(super) offered: Vec<EventId>,
     pub(super) connections: usize,
+    /// Each id with its signature, so that a forgery does not shut out the real event.
+    seen: HashSet<(EventId, String)>,
+    /// Those of `events` that are for someone, by their key.
+    mail: HashMap<String, Vec<Event>>,
 }
 
 #[derive(Debug, Clone)]
@@ -124,6 +129,10 @@ impl Relay {
         self.shared.world.lock().events.clone()
     }
 
+    pub(super) fn mail_for(&self, key: &str) -> Vec<Event> {
+        self.shared.world.lock().mail.get(key).cloned().unwrap_or_default()
+    }
+
     /// The id in each `Op::Send`, whatever came of it.
     pub fn offered(&self) -> Vec<EventId> {
         self.shared.world.lock().offered.clone()
@@ -138,15 +147,21 @@ impl Relay {
 impl Shared {
     /// False if it is there already.
     fn keep(&self, event: &Event) -> bool {
-        let events = &mut self.world.lock().events;
-        if events.iter().any(|it| (it.id, it.sig) == (event.id, event.sig)) {
+        let world = &mut *self.world.lock();
+        if !world.seen.insert((event.id, event.sig.to_string())) {
             return false;
         }
-        let is_replaced = |it: &Event| {
-            (it.kind, it.pubkey) == (event.kind, event.pubkey) && it.created_at < event.created_at
-        };
-        events.retain(|it| !(it.kind.is_replaceable() && is_replaced(it)));
-        events.push(event.clone());
+        if event.kind.is_replaceable() {
+            let is_replaced = |it: &Event| {
+                (it.kind, it.pubkey) == (event.kind, event.pubkey)
+                    && it.created_at < event.created_at
+            };
+            world.events.retain(|it| !is_replaced(it));
+        }
+        if let Some(reader) = reader(event) {
+            world.mail.entry(reader.into()).or_default().push(event.clone());
+        }
+        world.events.push(event.clone());
         true
     }
 

@@ -12,14 +12,15 @@ use parking_lot::MutexGuard;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::relay::{Auth, News, Shared, World};
-use super::{keys_of, now, tags};
+use super::filter::Filter;
+use super::relay::{Auth, News, Rules, Shared, World};
+use super::{keys_of, now, reader, tags};
 
 pub(super) struct Session {
     client: Client,
     shared: Arc<Shared>,
     faults: Faults,
-    subscriptions: HashMap<String, Value>,
+    subscriptions: HashMap<String, Filter>,
     challenge: String,
     /// Who has authenticated.
     reader: Option<String>,
@@ -42,7 +43,11 @@ impl Session {
                 return std::future::pending().await;
             }
             tokio::select! {
-                Ok(news) = news.recv() => self.pass_on(news).await,
+                news = news.recv() => {
+                    // A client that has fallen behind is dropped, so that it knows to read again.
+                    let Ok(news) = news else { return };
+                    self.pass_on(news).await;
+                }
                 frame = self.client.next() => {
                     let Ok(frame) = frame else { return };
                     let Some(answers) = self.answer(frame).await else { return };
@@ -58,8 +63,9 @@ impl Session {
         match news {
             News::Frame(text) => self.client.send(text).await,
             News::Event(event) => {
+                let rules = self.world().rules.clone();
                 for (name, filter) in self.subscriptions.clone() {
-                    if self.shows(&event, &filter) {
+                    if self.shows(&event, &filter, &rules) {
                         self.client.send(json!(["EVENT", name, event])).await;
                     }
                 }
@@ -101,7 +107,7 @@ impl Session {
     }
 
     async fn event(&mut self, event: Event, frame_bytes: usize) -> Result<Vec<Value>, Mishap> {
-        let to = tags(&event.tags, "p").pop().unwrap_or_default();
+        let to = reader(&event).unwrap_or_default().to_owned();
         let is_message = !to.is_empty() && to != keys_of("bot").public_key().to_hex();
         self.world().offered.extend(is_message.then_some(event.id));
         let (op, shared) = (if is_message { Op::Send } else { Op::Other }, self.shared.clone());
@@ -109,30 +115,23 @@ impl Session {
     }
 
     async fn request(&mut self, name: &str, filter: &Value) -> Result<Vec<Value>, Mishap> {
-        let op = if filter["kinds"] == json!([10050]) { Op::LookUp } else { Op::Receive };
-        self.faults.play(op, "", async {}).await?;
-        let (mut events, page) = {
-            let world = self.world();
-            (world.events.clone(), world.rules.page.unwrap_or(usize::MAX))
+        let Ok(filter) = Filter::deserialize(filter) else {
+            return Ok(vec![json!(["CLOSED", name, "invalid: a bad filter"])]);
         };
-        events.retain(|event| self.shows(event, filter));
-        events.sort_by_key(|event| (Reverse(event.created_at), event.id));
-        events.truncate(filter["limit"].as_u64().map_or(page, |limit| page.min(limit as usize)));
+        let op = if filter.kinds == Some(vec![10050]) { Op::LookUp } else { Op::Receive };
+        self.faults.play(op, "", async {}).await?;
         self.subscriptions.insert(name.into(), filter.clone());
+        let World { events, rules, .. } = &*self.world();
+        let mut events = Vec::from_iter(events.iter().filter(|it| self.shows(it, &filter, rules)));
+        events.sort_by_key(|event| (Reverse(event.created_at), event.id));
+        events.truncate(filter.limit.into_iter().chain(rules.page).min().unwrap_or(usize::MAX));
         let stored = events.iter().map(|event| json!(["EVENT", name, event]));
         Ok(stored.chain([json!(["EOSE", name])]).collect())
     }
 
-    fn shows(&self, event: &Event, filter: &Value) -> bool {
-        let rules = self.world().rules.clone();
-        let (at, to) = (event.created_at.as_secs(), tags(&event.tags, "p").pop());
-        let has = |key: &str, it: Value| filter[key].as_array().is_none_or(|all| all.contains(&it));
-        has("kinds", event.kind.as_u16().into())
-            && has("authors", json!(event.pubkey))
-            && has("#p", json!(to))
-            && filter["since"].as_u64().is_none_or(|since| at >= since)
-            && filter["until"].as_u64().is_none_or(|it| at < it || at == it && !rules.quirks)
-            && (rules.auth == Auth::Never || to.is_none() || to == self.reader)
+    fn shows(&self, event: &Event, filter: &Filter, rules: &Rules) -> bool {
+        let may_read = || reader(event).is_none_or(|to| self.reader.as_deref() == Some(to));
+        filter.matches(event, rules.quirks) && (rules.auth == Auth::Never || may_read())
     }
 
     async fn challenge(&mut self) {

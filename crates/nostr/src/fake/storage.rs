@@ -7,7 +7,7 @@ use aes_gcm::aead::consts::U16;
 use aes_gcm::aead::{Aead, KeyInit};
 use aes_gcm::aes::Aes256;
 use chatpost::adapter::async_trait;
-use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, binary, json};
+use chatpost_testkit::http::{FakeApi, FakeServer, Request, Response, binary, json, redirect};
 use chatpost_testkit::{Faults, Op};
 use nostr::event::UnsignedEvent;
 use parking_lot::Mutex;
@@ -61,9 +61,7 @@ impl FakeApi for Files {
 
     async fn handle(&self, request: Request) -> Response {
         if let ("/moved", Some(to)) = (request.uri().path(), request.uri().query()) {
-            let mut response = json(302, &"moved".into());
-            response.headers_mut().insert("location", to.parse().expect("it came in a URL"));
-            return response;
+            return redirect(to);
         }
         match self.0.lock().iter().rfind(|(path, _)| path == request.uri().path()) {
             Some((_, sealed)) => binary(sealed.clone()),

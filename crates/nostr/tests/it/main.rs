@@ -9,19 +9,14 @@ mod relays;
 mod sending;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chatpost::{Allow, Chatpost, Message, Payload, ReceiveHealth, SendOutcome, Turn};
 use chatpost_nostr::Nostr;
 use chatpost_nostr::fake::{FakeNostr, Person};
-use chatpost_testkit::{Rig, eventually};
+use chatpost_testkit::{Rig, eventually, health, secs};
 use parking_lot::Mutex;
 
 const DAY: u64 = 24 * 3600;
-
-const fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
 
 fn to(person: &Person) -> Message {
     chatpost_testkit::to(&person.npub()).wait_at_most(secs(120))
@@ -43,10 +38,6 @@ async fn failure(post: &Chatpost, message: Message) -> chatpost::Failure {
         SendOutcome::Failed { failure, .. } => failure,
         outcome => panic!("it ended as {outcome}"),
     }
-}
-
-fn health(post: &Chatpost) -> ReceiveHealth {
-    post.health().remove(0).receiving
 }
 
 /// The text of each turn, over any number of processes.
