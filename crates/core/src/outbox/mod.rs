@@ -20,6 +20,8 @@ mod policy;
 #[cfg(test)]
 mod policy_tests;
 mod progress;
+#[cfg(test)]
+mod progress_tests;
 mod revision;
 mod stand_in;
 

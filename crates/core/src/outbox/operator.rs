@@ -186,7 +186,12 @@ pub(crate) async fn operate(
 
 impl Progress {
     /// An error is advice on what to do instead.
-    fn apply(&mut self, verb: Verb, revises: bool, expires: Timestamp) -> Result<(), &'static str> {
+    pub(super) fn apply(
+        &mut self,
+        verb: Verb,
+        revises: bool,
+        expires: Timestamp,
+    ) -> Result<(), &'static str> {
         use MessageState::*;
         match (verb, self.state()) {
             (Verb::Cancel, Queued | Sending) => {
