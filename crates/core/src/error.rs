@@ -36,7 +36,7 @@ pub enum Error {
         meaning: &'static str,
     },
     /// No such account is registered.
-    #[error("there is no account {account:?}; the accounts are: {known}")]
+    #[error("there is no account {account:?}; the accounts are: {}", if known.is_empty() { "none" } else { known })]
     UnknownAccount {
         /// The name asked for.
         account: String,

@@ -143,8 +143,7 @@ impl Composer {
         last.extras.instead = if alone {
             text::render(&card.as_text(), &self.writer)
         } else {
-            let mut choices = Card::default();
-            choices.buttons.clone_from(&card.buttons);
+            let choices = card.only_buttons();
             let words = last.body.get("content").and_then(Value::as_str).map(str::to_owned);
             words.into_iter().chain(text::render(&choices.as_text(), &self.writer)).collect()
         };

@@ -106,6 +106,6 @@ pub(crate) async fn typing(api: &Api, at: &Conversation) -> Result<(), Failure> 
 }
 
 fn path_of(posted: &PartReceipt) -> Result<String, Refusal> {
-    let id = posted.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()))?;
+    let id = posted.require_id()?;
     Ok(format!("/messages/{}", snowflake::parse::<MessageId>(id.as_str(), "message")?))
 }

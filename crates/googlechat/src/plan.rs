@@ -104,8 +104,7 @@ impl Planner {
         if let Some(whole) = carded(&widgets, &card.as_text(), writer) {
             return vec![(PartKind::Card, whole)];
         }
-        let mut choices = Card::default();
-        choices.buttons.clone_from(&card.buttons);
+        let choices = card.only_buttons();
         let Some(under) = carded(buttons.as_slice(), &choices.as_text(), writer) else {
             return texts(text::render(&card.as_text(), &writer));
         };

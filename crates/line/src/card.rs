@@ -23,8 +23,7 @@ pub(crate) fn items(card: &Card) -> Vec<Item> {
     };
     let mut apart = content::of_text(&card.body_text());
     if !buttons.is_empty() {
-        let mut choices = Card::default();
-        choices.buttons.clone_from(&card.buttons);
+        let choices = card.only_buttons();
         let Some(message) = bubble(&choices, &buttons) else { return as_text() };
         apart.push(Item { message, instead: content::of_text(&choices.as_text()) });
     }

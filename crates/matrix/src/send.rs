@@ -121,6 +121,5 @@ pub(crate) async fn refuse_if_encrypted(api: &Api, room: &str) -> Result<(), Fai
 }
 
 fn id_of(posted: &PartReceipt) -> Result<&str, Refusal> {
-    let id = posted.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()))?;
-    ids::event(id.as_str())
+    ids::event(posted.require_id()?.as_str())
 }

@@ -17,9 +17,8 @@ pub(crate) struct Address {
 
 impl Address {
     pub(crate) fn of(at: &Conversation, posted: &PartReceipt) -> Result<Self, Refusal> {
-        let ts = posted.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()));
         let channel = posted.chat.as_ref().unwrap_or(&at.chat);
-        Ok(Self { channel: channel.as_str().into(), ts: ts?.as_str().into() })
+        Ok(Self { channel: channel.as_str().into(), ts: posted.require_id()?.as_str().into() })
     }
 
     /// A post to a user lands in a direct channel, and only that one's id serves for an edit.

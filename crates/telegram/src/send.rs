@@ -177,6 +177,6 @@ pub(crate) async fn typing(api: &Api, at: &Conversation) -> Result<(), Failure> 
 }
 
 fn locate(at: &Conversation, posted: &PartReceipt) -> Result<(Recipient, MessageId), Refusal> {
-    let id = posted.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()))?;
+    let id = posted.require_id()?;
     Ok((address::recipient(posted.chat.as_ref().unwrap_or(&at.chat))?, address::message_id(id)?))
 }

@@ -63,6 +63,32 @@ pub trait FakeApi: Send + Sync + 'static {
     }
 }
 
+/// One field of a [`form`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its name.
+    pub name: String,
+    /// The name of the file that it holds, if it holds one.
+    pub file_name: Option<String>,
+    /// Its content.
+    pub bytes: Bytes,
+}
+
+/// The fields of a request, if it is well-formed `multipart/form-data`.
+pub fn form(request: &Request) -> Option<Vec<Field>> {
+    let boundary = multer::parse_boundary(request.headers().get("content-type")?.to_str().ok()?);
+    let body = futures_util::stream::iter([Ok::<_, Infallible>(request.body().clone())]);
+    let (mut form, mut fields) = (multer::Multipart::new(body, boundary.ok()?), Vec::new());
+    futures_executor::block_on(async {
+        while let Some(field) = form.next_field().await.ok()? {
+            let (name, file_name) = (field.name()?.into(), field.file_name().map(Into::into));
+            fields.push(Field { name, file_name, bytes: field.bytes().await.ok()? });
+        }
+        Some(fields)
+    })
+}
+
 /// A JSON response.
 pub fn json(status: u16, body: &serde_json::Value) -> Response {
     let response = http::Response::builder().status(status);

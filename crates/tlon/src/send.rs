@@ -174,7 +174,7 @@ fn receipt(at: Place, id: String) -> PartReceipt {
 }
 
 fn locate(at: &Conversation, posted: &PartReceipt) -> Result<(Place, String), Refusal> {
-    let id = posted.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()))?;
+    let id = posted.require_id()?;
     let at = Place::parse(at)?;
     at.chat.message_id(id.as_str()).map(|id| (at, id))
 }

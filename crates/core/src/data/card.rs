@@ -88,6 +88,11 @@ impl Card {
         self
     }
 
+    /// A card of just this one's buttons, to go under a body that is sent apart.
+    pub fn only_buttons(&self) -> Self {
+        Self { buttons: self.buttons.clone(), ..Self::default() }
+    }
+
     /// Everything but the buttons, for a platform that puts buttons under ordinary text.
     pub fn body_text(&self) -> Text {
         self.with_lines(String::new())

@@ -145,6 +145,11 @@ impl PartReceipt {
     pub fn with_id(id: impl Into<PlatformId>) -> Self {
         Self { id: Some(id.into()), ..Self::default() }
     }
+
+    /// The id, for an edit or a delete. A receipt that an operator's verdict stands for has none.
+    pub fn require_id(&self) -> Result<&PlatformId, Refusal> {
+        self.id.as_ref().ok_or_else(|| Refusal::Invalid("the message has no id".into()))
+    }
 }
 
 /// The platform messages that one send produced. It proves acceptance, not that anyone read them.

@@ -1,6 +1,6 @@
 //! The body of a request that makes or changes a message, and Discord's limits on it.
 
-use chatpost_testkit::http::Request;
+use chatpost_testkit::http::{Field, Request, form};
 use serde_json::{Value, json};
 
 use super::Message;
@@ -19,33 +19,26 @@ impl Form {
         if bytes.len() > 25 << 20 {
             return Err(TOO_LARGE);
         }
-        let form = match kind.strip_prefix("multipart/form-data; boundary=") {
-            Some(boundary) => Self::multipart(bytes, boundary),
-            None if kind == "application/json" => {
+        let form = match kind {
+            "application/json" => {
                 serde_json::from_slice(bytes).ok().map(|body| Self { body, files: Vec::new() })
             }
-            None => None,
+            _ => Self::multipart(request),
         };
         form.ok_or(INVALID_FORM)
     }
 
-    fn multipart(bytes: &[u8], boundary: &str) -> Option<Self> {
-        let (mut form, end) =
-            (Self { body: Value::Null, files: Vec::new() }, format!("\r\n--{boundary}"));
-        let mut rest = bytes.strip_prefix(&end.as_bytes()[2..])?;
-        while !rest.starts_with(b"--") {
-            let (head, tail) = split(rest, b"\r\n\r\n")?;
-            let (head, (data, tail)) = (str::from_utf8(head).ok()?, split(tail, end.as_bytes())?);
-            if head.contains("; name=\"payload_json\"") {
-                form.body = serde_json::from_slice(data).ok()?;
+    fn multipart(request: &Request) -> Option<Self> {
+        let (mut body, mut files) = (Value::Null, Vec::new());
+        for Field { name, file_name, bytes, .. } in form(request)? {
+            if name == "payload_json" {
+                body = serde_json::from_slice(&bytes).ok()?;
             } else {
-                let named = format!("; name=\"files[{}]\"; filename=\"", form.files.len());
-                form.files
-                    .push((head.split_once(&named)?.1.split_once('"')?.0.into(), data.into()));
+                let is_next = name == format!("files[{}]", files.len());
+                files.push((file_name.filter(|_| is_next)?, bytes.into()));
             }
-            rest = tail;
         }
-        Some(form)
+        Some(Self { body, files })
     }
 
     /// Makes `message` show it. An escape does not stop a ping.
@@ -142,11 +135,6 @@ fn poll_fits(poll: &Value) -> bool {
         && (1..=10).contains(&answers.len())
         && answers.iter().all(|answer| fits(&answer["poll_media"]["text"], 55))
         && poll["duration"].as_u64().is_none_or(|hours| (1..=768).contains(&hours))
-}
-
-fn split<'a>(bytes: &'a [u8], at: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let place = bytes.windows(at.len()).position(|window| window == at)?;
-    Some((&bytes[..place], &bytes[place + at.len()..]))
 }
 
 pub(super) fn header<'a>(request: &'a Request, name: &str) -> &'a str {

@@ -70,7 +70,7 @@ impl Hub {
 
     pub(super) fn dispatch(&mut self, name: &str, data: &Value) {
         let (in_guild, mut withheld) = (data.get("guild_id").is_some(), data.clone());
-        let own = data["author"]["id"] == BOT_ID.to_string();
+        let own = data["author"]["id"].as_str() == Some(&BOT_ID.to_string());
         if in_guild && !own && data["mentions"] == json!([]) {
             (withheld["content"], withheld["attachments"]) = ("".into(), json!([]));
         }

@@ -1,7 +1,8 @@
-//! `multipart/form-data` requests.
+//! A request's arguments, as JSON or as a form.
 
 use std::collections::HashMap;
 
+use chatpost_testkit::http::{Field, Request, form};
 use serde_json::{Map, Value};
 
 /// The name and bytes of each uploaded file, by its field.
@@ -10,31 +11,19 @@ pub(super) type Uploads = HashMap<String, (String, Vec<u8>)>;
 /// The fields that Telegram takes as they are. It reads the others as JSON, if it can.
 const TEXT_FIELDS: [&str; 1] = ["caption"];
 
-pub(super) fn parse(content_type: &str, body: &[u8]) -> Option<(Value, Uploads)> {
-    let boundary = content_type.strip_prefix("multipart/form-data; boundary=")?;
+pub(super) fn arguments(request: &Request) -> Option<(Value, Uploads)> {
+    if request.headers().get("content-type")? == "application/json" {
+        return Some((serde_json::from_slice(request.body()).ok()?, Uploads::new()));
+    }
     let (mut arguments, mut uploads) = (Map::new(), Uploads::new());
-    let mut rest = body.strip_prefix(format!("--{boundary}").as_bytes())?;
-    while !rest.starts_with(b"--") {
-        let (head, after) = cut(rest, "\r\n\r\n")?;
-        let (content, after) = cut(after, &format!("\r\n--{boundary}"))?;
-        rest = after;
-        let head = str::from_utf8(head).ok()?;
-        let parameter = |name: &str| {
-            Some(head.split_once(&format!("; {name}=\""))?.1.split_once('"')?.0.to_owned())
-        };
-        let field = parameter("name")?;
-        if let Some(name) = parameter("filename") {
-            uploads.insert(field, (name, content.to_vec()));
+    for Field { name, file_name, bytes, .. } in form(request)? {
+        if let Some(file_name) = file_name {
+            uploads.insert(name, (file_name, bytes.into()));
         } else {
-            let text = str::from_utf8(content).ok()?;
-            let json = serde_json::from_str(text).ok().filter(|_| !TEXT_FIELDS.contains(&&*field));
-            arguments.insert(field, json.unwrap_or_else(|| text.into()));
+            let text = str::from_utf8(&bytes).ok()?;
+            let json = serde_json::from_str(text).ok().filter(|_| !TEXT_FIELDS.contains(&&*name));
+            arguments.insert(name, json.unwrap_or_else(|| text.into()));
         }
     }
     Some((arguments.into(), uploads))
-}
-
-fn cut<'a>(bytes: &'a [u8], mark: &str) -> Option<(&'a [u8], &'a [u8])> {
-    let at = memchr::memmem::find(bytes, mark.as_bytes())?;
-    Some((&bytes[..at], &bytes[at + mark.len()..]))
 }

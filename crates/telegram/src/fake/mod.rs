@@ -175,13 +175,6 @@ fn route(request: &Request) -> Option<(&str, String)> {
     Some((token, method.to_lowercase()))
 }
 
-fn arguments(request: &Request) -> Option<(Value, form::Uploads)> {
-    match request.headers().get("content-type")?.to_str().ok()? {
-        "application/json" => Some((serde_json::from_slice(request.body()).ok()?, [].into())),
-        content_type => form::parse(content_type, request.body()),
-    }
-}
-
 impl World {
     /// `path` is what follows `/file/bot`.
     fn download(&self, path: &str) -> Response {
@@ -230,7 +223,8 @@ impl FakeApi for BotApi {
             method if method.starts_with("send") || method == "setmessagereaction" => Op::Send,
             _ => Op::Other,
         };
-        let chat = arguments(request).and_then(|(arguments, _)| arguments["chat_id"].as_i64());
+        let chat =
+            form::arguments(request).and_then(|(arguments, _)| arguments["chat_id"].as_i64());
         (op, chat.map(|chat| chat.to_string()).unwrap_or_default())
     }
 
@@ -242,7 +236,7 @@ impl FakeApi for BotApi {
         if token != self.world.lock().token {
             return error(401, "Unauthorized");
         }
-        let (arguments, files) = arguments(&request).unwrap_or_default();
+        let (arguments, files) = form::arguments(&request).unwrap_or_default();
         let answer = match method.as_str() {
             "getupdates" => self.get_updates(&arguments).await,
             method => self.world.lock().call(method, &arguments, &files),

@@ -125,7 +125,8 @@ pub enum Echo {
     StoredMark,
 }
 
-/// One of the bot's messages, as a person sees it.
+/// One of the bot's messages, as a person sees it. Build it with `..Shown::default()`, because it
+/// may gain fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Shown {
     /// Its id, as a receipt would give it.
