@@ -86,6 +86,9 @@ fn an_outcome_names_the_parts_that_are_there_and_those_that_are_not() {
     assert_eq!((receipt.possible_duplicate, missing, &*failure.detail), (false, vec![1, 2], "f"));
 
     assert!(matches!(outcome("d", RAN), SendOutcome::Sent(_)));
+    assert_eq!(outcome("p", None), SendOutcome::Queued { cause: None, recorded: true });
+    let hook = Suppression::Hook;
+    assert_eq!(outcome("", Some(End::Suppressed(hook))), SendOutcome::Suppressed(hook));
     for (steps, end, detail) in [
         ("f", End::Cancelled, "the message was withdrawn"),
         ("p", End::Expired, "the message expired"),
@@ -126,6 +129,13 @@ fn each_verb_applies_only_in_its_own_states() {
         let applied = progress.apply(verb, false, at(9));
         assert_eq!(applied.ok().map(|()| progress.state()), after, "{verb:?} {steps}");
     }
+}
+
+#[test]
+fn a_withdrawn_message_stays_so_when_its_doubt_is_resolved() {
+    let mut progress = message("up", WITHDRAWN);
+    progress.apply(Verb::Resolve(Resolution::Sent), false, at(9)).unwrap();
+    assert_eq!(progress.end, WITHDRAWN);
 }
 
 #[test]

@@ -112,6 +112,7 @@ mod tests {
         assert!(!Progress { live: Some(Default::default()), ..progress.clone() }.may_anchor(0));
         progress.anchor(0, 5);
         assert_eq!(progress.steps[0].action, Action::Anchor { placeholder: 5, part: 0 });
+        assert_eq!([0, 2].map(|it| progress.steps[it].requested_part()), [Some(5), Some(2)]);
     }
 
     #[test]
