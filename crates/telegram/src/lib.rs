@@ -119,7 +119,7 @@ impl MessageAdapter for Telegram {
         // Edits at a group's whole rate would use its minute up in one burst, and then stall.
         let gap = if is_group && call == Call::Edit { 4_100 } else { 1_020 };
         let mut budgets = vec![
-            budget(LimitScope::Account, 1, 35),
+            Budget { scope: LimitScope::Account, calls: 1, per: Duration::from_micros(34_700) },
             budget(LimitScope::Chat, 3, 3_060),
             budget(LimitScope::ChatMethod, 1, gap),
         ];
