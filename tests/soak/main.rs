@@ -85,15 +85,23 @@ async fn main() -> ExitCode {
     println!("|-------------|-------------:|-----------:|----------:|---------|");
     let growing = GAUGES.iter().zip(&samples).filter(|(gauge, it)| !gauge.is_level(it)).count();
 
-    // A bot that has stopped working is level too.
+    // A bot that has stopped working is level too, and work that never ends piles up slowly.
     let deadline = Instant::now() + Duration::from_secs(60);
-    while SENT.load(Relaxed) < started && Instant::now() < deadline {
+    while (SENT.load(Relaxed) < started || unfinished(&post).await > 0) && Instant::now() < deadline
+    {
         pace.tick().await;
     }
+    let left = unfinished(&post).await;
     post.shutdown().await;
     let (sent, not_sent) = (SENT.load(Relaxed), NOT_SENT.load(Relaxed));
-    println!("\n{started} conversations: {sent} messages sent, and {not_sent} not.");
-    if (growing, sent, not_sent) == (0, started, 0) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    println!("\n{started} conversations: {sent} sent, {not_sent} not, {left} left unfinished.");
+    let is_clean = (growing, sent, not_sent, left) == (0, started, 0, 0);
+    if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+async fn unfinished(post: &Chatpost) -> u64 {
+    let accounts = post.status().await.unwrap();
+    accounts.iter().flat_map(|it| it.outbox.iter().chain(&it.inbox)).map(|it| it.count).sum()
 }
 
 /// The wall clock runs at its usual pace, so that back-offs take time, but keeps leaping a day.

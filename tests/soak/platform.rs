@@ -40,10 +40,11 @@ async fn call() -> Result<(), Failure> {
 impl MessageAdapter for Forgetful {
     fn profile(&self) -> Profile {
         use Capability::*;
-        // A clock that leaps stalls look-ups, so a send in doubt is settled by repeating it.
         let can = [Text, Media, Thread, ReplyTo, Edit, Delete, Typing, IdempotentSend];
         let mut profile = Profile::new("forgetful", can);
         (profile.marks_bots, profile.joins_threads) = (false, true);
+        // The wait starts again at each leap of the clock, so a longer one would never end.
+        profile.settle_delay = Some(Duration::from_secs(1));
         profile
     }
 
