@@ -13,6 +13,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         "clippy --workspace --test interop --test crash --test soak --all-features -- -D warnings",
     )
     .run()?;
+    crate::fuzz::lint(shell)?;
     cargo(shell, "check --workspace").run()?;
     cargo(shell, "check --package chatpost --no-default-features").run()?;
     cargo(shell, "doc --workspace --all-features --no-deps")

@@ -48,9 +48,20 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// The fuzzer is outside the workspace, whose lints would not notice that it no longer builds.
+pub(crate) fn lint(shell: &Shell) -> Result<()> {
+    use_shipped_versions(shell)?;
+    cargo(shell, "fmt --check --manifest-path tests/fuzz/Cargo.toml").run()?;
+    let clippy = cargo(shell, "clippy --manifest-path tests/fuzz/Cargo.toml --target-dir");
+    Ok(clippy.arg(Workspace::read(shell)?.target).args(["--", "-D", "warnings"]).run()?)
+}
+
+fn use_shipped_versions(shell: &Shell) -> Result<()> {
+    Ok(shell.copy_file("Cargo.lock", "tests/fuzz")?)
+}
+
 fn build(shell: &Shell, folder: &Path) -> Result<PathBuf> {
-    // So that the dependencies are fuzzed at the versions that are shipped.
-    shell.copy_file("Cargo.lock", "tests/fuzz")?;
+    use_shipped_versions(shell)?;
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
     let build = cargo(shell, BUILD).arg(&host).arg("--target-dir").arg(folder);
     build.env("RUSTFLAGS", RUSTFLAGS).run().context("cannot build the fuzzer")?;
