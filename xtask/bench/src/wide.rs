@@ -77,9 +77,13 @@ pub(crate) async fn run(cli: &Path, scale: usize, store: &str) -> Result<Value> 
     note("`status`, with those queued", shell.time("status", b"").await?);
     note("`outbox drain` of those, to Telegram", shell.time("outbox drain", b"").await?);
     note("`send --batch` of the same keys again", shell.time("send --batch", &lines).await?);
-    for command in
-        ["send bot:1 Hello", "status", "outbox list --state failed", "outbox list --json"]
-    {
+    for command in [
+        "send bot:1 Hello",
+        "status",
+        "outbox list --state failed",
+        "outbox list --state queued",
+        "outbox list --json",
+    ] {
         note(&format!("`{command}`, with those finished"), shell.time(command, b"").await?);
     }
     let file = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(500_000 * scale));

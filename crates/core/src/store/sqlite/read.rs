@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 use smol_str::SmolStr;
 
-use super::sql;
+use super::sql::{self, Whereabouts};
 use crate::data::{AccountId, Timestamp};
 use crate::store::{Body, Book, Depth, Filter, Lane, LaneHead, Record, Standing, Status};
 
@@ -49,8 +49,14 @@ pub(super) fn lanes(
 }
 
 pub(super) fn list(db: &Connection, book: Book, filter: &Filter) -> Result<Vec<Record>> {
-    let rare = filter.state.as_ref().is_some_and(|state| sql::rare(book, state));
-    db.prepare_cached(if rare { sql::of(book).list_rare } else { sql::of(book).list })?
+    let sql = sql::of(book);
+    let query = match filter.state.as_ref().map(|state| sql::whereabouts(book, state)) {
+        Some(Whereabouts::Rare) => sql.list_rare,
+        // The lanes have to be sorted for each page, which a deep backlog makes dearer than a scan.
+        Some(Whereabouts::Lanes) if !db.prepare_cached(sql.many_open)?.exists([])? => sql.list_open,
+        _ => sql.list,
+    };
+    db.prepare_cached(query)?
         .query_map(params![filter.after, filter.state.as_deref()], record)?
         .take(filter.limit)
         .collect()

@@ -21,8 +21,9 @@ pub(super) struct Statements {
     pub(super) queued: &'static str,
     pub(super) next_lane: &'static str,
     pub(super) list: &'static str,
-    /// For a state that is [`rare`].
     pub(super) list_rare: &'static str,
+    pub(super) list_open: &'static str,
+    pub(super) many_open: &'static str,
     pub(super) depths: &'static str,
     pub(super) aged_bodies: &'static str,
     pub(super) aged_records: &'static str,
@@ -83,6 +84,11 @@ macro_rules! statements {
                 "AND account = ? AND lane > ? ORDER BY lane, id LIMIT 1"),
             list: select!($book, "CROSS JOIN", "WHERE id > ?1 AND (?2 IS NULL OR state = ?2) ORDER BY id"),
             list_rare: select!($book, "CROSS JOIN", "WHERE id > ?1 AND state = ?2 AND ", $rare, " ORDER BY id"),
+            list_open: concat!(select!($book, "CROSS JOIN", "WHERE state = ?2 AND id IN "),
+                "(SELECT id FROM ", $book, " INDEXED BY ", $book, "_lane ",
+                "WHERE standing < 2 AND standing = 0 AND id > ?1) ORDER BY id"),
+            many_open: concat!("SELECT 1 FROM ", $book,
+                " WHERE standing < 2 AND standing = 0 LIMIT 1 OFFSET 10000"),
             depths: concat!("SELECT account, state, count(*), min(created) FROM ", $book,
                 " WHERE standing < 2 GROUP BY account, state ORDER BY account, state"),
             aged_bodies: aged!($book, "_body b CROSS JOIN ", $book,
@@ -103,10 +109,22 @@ pub(super) fn of(book: Book) -> &'static Statements {
     }
 }
 
-/// Whether the book has an index of the records in this state.
-pub(super) fn rare(book: Book, state: &str) -> bool {
-    match book {
-        Book::Outbox => !matches!(state, "queued" | "sending" | "sent"),
-        Book::Inbox => state == "dead_letter",
+/// Where the records of one state are found.
+pub(super) enum Whereabouts {
+    /// Among the open ones.
+    Lanes,
+    /// In the index of the states that few pass through.
+    Rare,
+    History,
+}
+
+pub(super) fn whereabouts(book: Book, state: &str) -> Whereabouts {
+    match (book, state) {
+        (Book::Outbox, "queued" | "sending") | (Book::Inbox, "pending" | "running") => {
+            Whereabouts::Lanes
+        }
+        (Book::Inbox, "dead_letter") => Whereabouts::Rare,
+        (Book::Outbox, "sent") | (Book::Inbox, _) => Whereabouts::History,
+        (Book::Outbox, _) => Whereabouts::Rare,
     }
 }
