@@ -50,7 +50,15 @@ pub(crate) async fn run(
     let (asked, in_flight) = torment(&home, &platform, chats, size, bar).await;
     bar.finish_with_message("done");
     let shown = Vec::from_iter((0..chats).map(&platform.visible));
-    Verdict::of(&asked, &shown, &home.outbox().await, platform.settles, in_flight)
+    let verdict = Verdict::of(&asked, &shown, &home.outbox().await, platform.settles, in_flight);
+    if !verdict.is_clean() {
+        for list in [["outbox", "list", "--state=failed"], ["inbox", "list", "--state=dead_letter"]]
+        {
+            let listed = home.run(&list).await.out;
+            bar.suspend(|| eprint!("{listed}"));
+        }
+    }
+    verdict
 }
 
 /// Gives the questions of each chat, and how many kills came on the heels of a request.
