@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedRwLockReadGuard;
 
-use super::journal::{Journal, Received};
-use super::runner::Claim;
+use super::journal::{Claim, Journal, Received};
 use super::{DropReason, Inbox, Server};
 use crate::adapter::{Acknowledge, Decoded, Incoming};
 use crate::data::{Digest, Event, EventId, EventKind, EventState, MAX_ID_BYTES, Timestamp};

@@ -97,6 +97,16 @@ impl Journal {
     }
 }
 
+/// An event that this process has the right to handle, for as long as its revision stands.
+pub(super) struct Claim {
+    pub(super) id: EventId,
+    pub(super) revision: i64,
+    pub(super) arrived: Timestamp,
+    pub(super) journal: Journal,
+    pub(super) received: Received,
+    pub(super) raw: String,
+}
+
 /// A stored event, as an operator sees it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use smol_str::SmolStr;
 use tokio::sync::watch;
 
-use super::journal::{Journal, Received};
-use super::runner::Claim;
+use super::journal::{Claim, Journal, Received};
 use super::{DropReason, Inbox, Server, Turn};
 use crate::data::{Event, EventId, EventKind, EventState, Failure, Timestamp};
 use crate::runtime::{FORMAT, Fading, Overlap, StoredRoute, encode, marks};

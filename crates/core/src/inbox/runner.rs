@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ask::ASK_PREFIX;
-use super::journal::{Journal, Received};
+use super::journal::{Claim, Journal, Received};
 use super::respond::Reply;
 use super::screen::Screened;
 use super::turn::TurnState;
@@ -22,16 +22,6 @@ const TURNS_PER_VISIT: usize = 8;
 const REVIVED_LOOK_AHEAD: usize = 64;
 /// When to look again at an event that another process is running, or that could not be read.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
-
-/// An event that this process has the right to handle, for as long as its revision stands.
-pub(super) struct Claim {
-    pub(super) id: EventId,
-    pub(super) revision: i64,
-    pub(super) arrived: Timestamp,
-    pub(super) journal: Journal,
-    pub(super) received: Received,
-    pub(super) raw: String,
-}
 
 impl Inbox {
     pub(super) async fn work(self: Arc<Self>, server: Arc<Server>, lane: LaneGuard) {

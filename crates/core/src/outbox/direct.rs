@@ -9,7 +9,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::compose::Composed;
-use super::driver::{Driver, Halt};
+use super::driver::Driver;
+use super::halt::Halt;
 use super::job::Original;
 use super::{Delivery, Outbox};
 

@@ -3,34 +3,20 @@
 //! Progress is saved before anything that takes time, and not otherwise. So a receipt shares its
 //! commit with the next part's mark whenever that part can follow at once.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::ControlFlow::{Break, Continue};
 
 use futures_util::future::OptionFuture;
 
 use super::Outbox;
+use super::halt::{Flow, Halt};
 use super::job::{Intent, Job, Original};
 use super::keeper::Keeper;
 use super::policy::{Facts, Next};
 use super::progress::{Action, End, StepState};
 use crate::adapter::{Call, Posted, Reconciliation, Request};
-use crate::data::{
-    Capability, Certainty, Failure, FailureKind, Part, PartReceipt, RouteKind, SendOutcome,
-    Timestamp,
-};
+use crate::data::{Capability, Certainty, Failure, FailureKind, Part, PartReceipt, RouteKind};
 use crate::runtime::{Account, OnUnknown, Permit, marks};
 use crate::store::{Lease, Status};
-
-/// Why a driver has stopped.
-pub(super) enum Halt {
-    Finished(SendOutcome),
-    Until(Timestamp),
-    /// Someone else has changed the record. Read the lane again.
-    Stale,
-    /// The account is paused or has another owner, or the process is stopping.
-    Idle,
-}
-
-pub(super) type Flow<T = ()> = ControlFlow<Halt, T>;
 
 pub(super) struct Driver<'a> {
     account: &'a Account,

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
+use uuid::Uuid;
 
-use super::live::Stream;
-use super::progress::Progress;
+use super::progress::{End, Progress};
 use crate::data::{
-    FileId, Media, MediaSource, MessageId, Part, Payload, SendOptions, Target, Timestamp,
-    is_default,
+    Digest, EventId, FileId, Media, MediaSource, MessageId, Part, Payload, SendOptions, Target,
+    Timestamp, is_default,
 };
 use crate::runtime::{FORMAT, StoredRoute, body_of, decode, encode};
-use crate::store::{Body, Record, Status, StoreError};
+use crate::store::{Body, ProcessId, Record, Status, StoreError};
 
 /// What was accepted.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,6 +50,42 @@ impl Intent {
     pub(super) fn goes_by_callback(&self) -> bool {
         matches!(self.route, Some(StoredRoute::Callback(_)))
     }
+}
+
+/// The producer's part of a streamed message's record. The owner's part is in the progress, so
+/// that neither overwrites the other.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Stream {
+    /// Where its previews, and any chores after the final, are worked on.
+    pub(super) lane: SmolStr,
+    /// Names the frames of the current producer.
+    pub(super) token: Uuid,
+    pub(super) producer: Producer,
+    /// Stored, and not yet turned into steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ending: Option<Ending>,
+    /// Whether a final has been given. One that only closes an orphan does not count.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) concluded: bool,
+}
+
+/// Who is expected to finish a stream.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Producer {
+    Process(ProcessId),
+    /// Any attempt at this event's turn.
+    Turn(EventId),
+}
+
+/// A stream's final, as its producer stores it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Ending {
+    pub(super) parts: Vec<Part>,
+    pub(super) expires: Timestamp,
+    pub(super) digest: Option<Digest>,
+    /// With no parts: why, once the previews are gone.
+    pub(super) end: Option<End>,
 }
 
 #[derive(Clone)]

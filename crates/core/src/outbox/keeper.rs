@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::Outbox;
-use super::driver::{Flow, Halt};
+use super::halt::{Flow, Halt};
 use super::job::{Intent, Job, Original};
 use super::progress::{Action, Progress};
 use crate::data::{MessageId, MessageState};

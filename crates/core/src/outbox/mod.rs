@@ -9,7 +9,9 @@ mod compose;
 mod delivery;
 mod direct;
 mod driver;
+mod entry;
 mod files;
+mod halt;
 mod job;
 mod keeper;
 mod live;
@@ -23,15 +25,17 @@ mod progress;
 #[cfg(test)]
 mod progress_tests;
 mod revision;
+mod served;
 mod stand_in;
 
 use std::sync::Arc;
 
 pub(crate) use compose::Composed;
 pub use delivery::Delivery;
+pub use entry::{MessageEntry, StepEntry};
 pub use live::LivePhase;
 pub(crate) use live::{ANSWER, Author, Feed};
-pub use operator::{MessageEntry, Resolution, StepEntry};
+pub use operator::Resolution;
 pub(crate) use operator::{Verb, operate};
 pub(crate) use outcomes::Outcomes;
 pub use outcomes::{Missed, OutcomeStream};

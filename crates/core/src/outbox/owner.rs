@@ -9,7 +9,8 @@ use std::time::Duration;
 use tracing::Instrument;
 
 use super::Outbox;
-use super::driver::{Driver, Halt};
+use super::driver::Driver;
+use super::halt::Halt;
 use super::job::Job;
 use super::live::is_side_lane;
 use super::progress::Progress;

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::live::Live;
 use crate::data::{
     Digest, Failure, FailureKind, MessageReceipt, MessageState, Part, PartKind, PartReceipt,
     ReceiptPart, SendOutcome, Suppression, Timestamp, is_default,
@@ -63,6 +62,20 @@ pub(super) enum End {
     Expired,
     Cancelled,
     Suppressed(Suppression),
+}
+
+/// The owner's part of a streamed message's record.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Live {
+    /// Until this is set, the steps are the posts of preview messages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) finalizing: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) ends_as: Option<End>,
+    /// A preview update may still land, on top of the final.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) unclear: bool,
 }
 
 /// One platform request, and all attempts at it.

@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::LivePhase;
 use super::frame::Frame;
-use super::{LivePhase, Stream};
 use crate::Error;
-use crate::data::{
-    Digest, Failure, FailureKind, MessageId, Part, PartReceipt, Timestamp, is_default,
-};
+use crate::data::{Digest, Failure, FailureKind, MessageId, Part, PartReceipt, Timestamp};
 use crate::outbox::compose::Composed;
-use crate::outbox::job::{Intent, Job};
-use crate::outbox::progress::{Action, End, Progress, Step, StepState};
+use crate::outbox::job::{Ending, Intent, Job, Stream};
+use crate::outbox::progress::{Action, End, Live, Progress, Step, StepState};
 use crate::outbox::{Delivery, Outbox};
 use crate::runtime::{StoredRoute, lane_of};
 use crate::store::{Book, Record, StoreError, StoreErrorKind, Update, Write};
@@ -22,30 +18,6 @@ pub(crate) const ANSWER: &str = "answer";
 
 /// About an hour of trying. Chores do not expire with their message, which may be why they exist.
 const MAX_CHORE_SETBACKS: u32 = 150;
-
-/// A stream's final, as its producer stores it.
-#[derive(Clone, Serialize, Deserialize)]
-pub(in crate::outbox) struct Ending {
-    pub(super) parts: Vec<Part>,
-    pub(super) expires: Timestamp,
-    pub(super) digest: Option<Digest>,
-    /// With no parts: why, once the previews are gone.
-    pub(super) end: Option<End>,
-}
-
-/// The owner's part of a streamed message's record.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(in crate::outbox) struct Live {
-    /// Until this is set, the steps are the posts of preview messages.
-    #[serde(skip_serializing_if = "is_default")]
-    finalizing: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    ends_as: Option<End>,
-    /// A preview update may still land, on top of the final.
-    #[serde(skip_serializing_if = "is_default")]
-    unclear: bool,
-}
 
 /// What the owner knows of the preview messages, if it has been the one to update them all along.
 #[derive(Default)]

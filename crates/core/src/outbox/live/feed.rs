@@ -2,28 +2,17 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use super::buffer::{Author, Shared, common_start};
 use super::ending::ANSWER;
 use super::recorder::Recorder;
 use crate::Error;
-use crate::data::{Capability, Chunk, EventId, MAX_TEXT_BYTES, Message, Payload, Refusal, Text};
+use crate::data::{Capability, Chunk, MAX_TEXT_BYTES, Message, Payload, Refusal, Text};
 use crate::outbox::Outbox;
 
 const MAX_PROGRESS_BYTES: usize = 300;
-
-/// Who is streaming.
-#[derive(Clone, Copy)]
-pub(crate) enum Author {
-    Application,
-    /// One attempt at a turn, which may write for as long as the event has this revision.
-    Turn {
-        event: EventId,
-        revision: i64,
-    },
-}
 
 /// Dropping it before it has been [concluded](Self::concluded) abandons the stream.
 pub(crate) struct Feed {
@@ -31,23 +20,6 @@ pub(crate) struct Feed {
     key: String,
     quiet: Option<oneshot::Receiver<()>>,
     concluded: Option<oneshot::Sender<()>>,
-}
-
-#[derive(Default)]
-pub(super) struct Shared {
-    pub(super) buffer: Mutex<Buffer>,
-    pub(super) changed: Notify,
-    pub(super) stop: CancellationToken,
-    /// Cancelled once a frame has been stored, or may have been.
-    pub(super) previewing: CancellationToken,
-}
-
-#[derive(Default)]
-pub(super) struct Buffer {
-    pub(super) text: String,
-    /// How much of it is as the last frame left it.
-    pub(super) unchanged: usize,
-    pub(super) progress: String,
 }
 
 impl Outbox {
@@ -173,8 +145,4 @@ impl Drop for Feed {
     fn drop(&mut self) {
         self.shared.stop.cancel();
     }
-}
-
-pub(super) fn common_start(one: &str, other: &str) -> usize {
-    other.floor_char_boundary(one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count())
 }

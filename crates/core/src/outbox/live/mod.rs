@@ -7,54 +7,24 @@
 //! To finish, the producer stores an [ending] and moves the record into the conversation's lane, in
 //! one write. From there it is an ordinary message, whose steps edit the previews into the final.
 
+mod buffer;
 mod ending;
 mod feed;
 mod frame;
 mod previewer;
 mod recorder;
 
+pub(crate) use buffer::Author;
 pub(crate) use ending::ANSWER;
-pub(super) use ending::{Ending, Live};
-pub(crate) use feed::{Author, Feed};
+pub(crate) use feed::Feed;
 pub(super) use previewer::Previews;
 use serde::{Deserialize, Serialize};
-use smol_str::SmolStr;
-use uuid::Uuid;
-
-use crate::data::{EventId, is_default};
-use crate::store::ProcessId;
 
 /// Starts the name of a side lane. No chat's id does.
 const SIDE_LANE: char = '\t';
 
 pub(super) fn is_side_lane(name: &str) -> bool {
     name.starts_with(SIDE_LANE)
-}
-
-/// The producer's part of a streamed message's record. The owner's part is in the progress, so
-/// that neither overwrites the other.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Stream {
-    /// Where its previews, and any chores after the final, are worked on.
-    pub(super) lane: SmolStr,
-    /// Names the frames of the current producer.
-    token: Uuid,
-    producer: Producer,
-    /// Stored, and not yet turned into steps.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) ending: Option<Ending>,
-    /// Whether a final has been given. One that only closes an orphan does not count.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) concluded: bool,
-}
-
-/// Who is expected to finish a stream.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Producer {
-    Process(ProcessId),
-    /// Any attempt at this event's turn.
-    Turn(EventId),
 }
 
 /// Where a streamed message's preview stands.

@@ -11,16 +11,15 @@ use parking_lot::Mutex;
 use smol_str::SmolStr;
 use uuid::Uuid;
 
-use super::ending::{Certain, Ending, digest_of};
+use super::ending::{Certain, digest_of};
 use super::frame::Frame;
-use super::{Producer, Stream};
 use crate::adapter::{Call, Draft, Request};
 use crate::data::{
     Certainty, Digest, Failure, Part, PartKind, Payload, SendOptions, Text, Timestamp,
 };
 use crate::outbox::Outbox;
-use crate::outbox::driver::Halt;
-use crate::outbox::job::{Intent, Job};
+use crate::outbox::halt::Halt;
+use crate::outbox::job::{Ending, Intent, Job, Producer, Stream};
 use crate::outbox::progress::{Action, End, Step};
 use crate::runtime::{LaneGuard, Priority, StoredRoute, lane_of};
 use crate::store::{Book, Lease, Record, Standing, StoreError};

@@ -8,14 +8,14 @@ use smol_str::format_smolstr;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::feed::{Shared, common_start};
+use super::SIDE_LANE;
+use super::buffer::{Author, Shared, common_start};
 use super::frame::Frame;
-use super::{Author, Live, Producer, SIDE_LANE, Stream};
 use crate::data::{Capability, Payload, RouteKind, Timestamp};
 use crate::outbox::Outbox;
 use crate::outbox::compose::{Composed, RESERVED_KEY_PREFIX};
-use crate::outbox::job::Job;
-use crate::outbox::progress::Progress;
+use crate::outbox::job::{Job, Producer, Stream};
+use crate::outbox::progress::{Live, Progress};
 use crate::runtime::{Outgoing, Priority, Verdict, typing};
 use crate::store::{Book, Inserted, Lane, Presence, StoreError, StoreErrorKind, Update, Write};
 
