@@ -42,8 +42,9 @@ pub const DEDUPE_LIFETIME: Duration = Duration::from_hours(14 * 24);
 /// Most other methods belong to a [`Capability`](crate::Capability), and the core calls them only
 /// if the profile declares it.
 ///
-/// The core puts a deadline on every call and survives a panic in one; either counts as "maybe
-/// posted".
+/// The core puts a deadline on every async call and survives a panic in one; either counts as "maybe
+/// posted". Of the other methods, only [`decode`](Self::decode) may panic without holding a
+/// conversation up.
 ///
 /// ```
 /// use chatpost::adapter::{Draft, Part, Posted, Profile, Request, async_trait};
@@ -235,7 +236,8 @@ pub trait MessageAdapter: Send + Sync + 'static {
 
     /// Corrects an event by the channel state, just before the gates: an echo that only a stored
     /// mark gives away, or the author of a deleted message. The changes are stored with the end of
-    /// the event. It makes no platform call, and may run again for the same event.
+    /// the event. It makes no platform call, and may run again for the same event. A
+    /// permanent failure, or a panic, costs the event an attempt.
     async fn recognize(
         &self,
         _event: &mut Event,

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Refusal, Secret};
 
+/// A gateway that gives a date in place of a delay must not silence an account for decades.
+const LONGEST_WAIT: Duration = Duration::from_hours(24);
+
 /// A failed platform call: its kind, and separately whether it may have posted something.
 ///
 /// ```
@@ -66,7 +69,7 @@ impl Failure {
     /// Adds the wait that the platform asked for, if it did, and what has to wait.
     #[must_use]
     pub fn retry_after(self, delay: impl Into<Option<Duration>>, scope: LimitScope) -> Self {
-        let wait = delay.into().map(|delay| RetryAfter::Wait { delay, scope });
+        let wait = delay.into().map(|it| RetryAfter::Wait { delay: it.min(LONGEST_WAIT), scope });
         Self { retry_after: wait.or(self.retry_after), ..self }
     }
 

@@ -17,8 +17,9 @@ use crate::store::Book;
 impl Chatpost {
     /// Stores a message, and waits for its outcome up to a deadline.
     ///
-    /// An error means that the message was not accepted. Dropping the future never cancels a
-    /// message that has been stored.
+    /// An error means that the message was not accepted, unless it is a store's that
+    /// [may have committed](crate::store::StoreError::may_have_committed). Dropping the future never
+    /// cancels a message that has been stored.
     pub async fn send(&self, message: Message) -> Result<SendOutcome, Error> {
         self.context(message).commit().await
     }
@@ -153,29 +154,37 @@ impl Chatpost {
     /// Waits until no account has a message queued or sending, apart from those that are paused.
     /// Messages that are scheduled for later are not waited for.
     pub async fn drain(&self) -> Result<(), Error> {
-        let (engine, store) = (&self.0.engine, self.0.engine.store()?);
         let mut checks = 0_u32;
-        'again: loop {
+        while self.is_busy().await? {
             checks = checks.saturating_add(1);
-            for account in self.inboxes().iter().map(|inbox| &inbox.account) {
-                let first_after = async |name| {
-                    store.lanes(Book::Outbox, &account.id, name, 1).await.map(|mut it| it.pop())
-                };
-                let busy = match first_after("").await? {
-                    Some(head) if is_scheduled(&head.name) && head.due > engine.now() => {
-                        first_after(PAST_SCHEDULED).await?.is_some()
-                    }
-                    head => head.is_some(),
-                };
-                if busy && account.restraints.pause().is_none() {
-                    if !engine.tasks.sleep(Backoff::LOOK.delay(checks)).await {
-                        return Err(Error::Stopped);
-                    }
-                    continue 'again;
-                }
+            if !self.0.engine.tasks.sleep(Backoff::LOOK.delay(checks)).await {
+                return Err(Error::Stopped);
             }
-            return Ok(());
         }
+        Ok(())
+    }
+
+    async fn is_busy(&self) -> Result<bool, Error> {
+        let engine = &self.0.engine;
+        for inbox in self.inboxes() {
+            if inbox.outbox.is_sending_directly() {
+                return Ok(true);
+            }
+            let (account, Some(store)) = (&inbox.account, &engine.store) else { continue };
+            let first_after = async |name| {
+                store.lanes(Book::Outbox, &account.id, name, 1).await.map(|mut it| it.pop())
+            };
+            let has_work = match first_after("").await? {
+                Some(head) if is_scheduled(&head.name) && head.due > engine.now() => {
+                    first_after(PAST_SCHEDULED).await?.is_some()
+                }
+                head => head.is_some(),
+            };
+            if has_work && account.restraints.pause().is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn outbox(&self, account: &AccountId) -> Result<Arc<Outbox>, Error> {

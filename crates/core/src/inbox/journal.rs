@@ -48,6 +48,16 @@ pub(super) struct Journal {
     pub(super) dropped: Option<DropReason>,
 }
 
+/// What becomes of an event whose process died during its turn.
+#[derive(Debug, PartialEq)]
+pub(super) enum AfterDeath {
+    Resume,
+    /// It is not the first time. Were it to resume at once, a process that keeps dying at its start
+    /// would use up the attempts of every turn, whatever the cause.
+    BackOff,
+    Convict,
+}
+
 impl Journal {
     /// `at` is when a pending event is due, or when a finished one finished.
     pub(super) fn status(&self, state: EventState, at: Timestamp) -> Status {
@@ -59,14 +69,18 @@ impl Journal {
         Status { standing, state: <&str>::from(state).into(), at, progress: encode(self) }
     }
 
-    /// Accounts for a turn whose process is gone. True if the event is to blame.
+    /// Accounts for a turn whose process is gone.
     ///
     /// Any of a process's turns may have killed it. So the last attempt of a suspect is made with
     /// no other turn beside it, and only a death during that one convicts.
-    pub(super) fn died(&mut self) -> bool {
-        (self.runner, self.suspect) = (None, true);
+    pub(super) fn died(&mut self) -> AfterDeath {
+        self.runner = None;
         self.error = Some("the process died during the turn".into());
-        self.alone
+        match (self.alone, std::mem::replace(&mut self.suspect, true)) {
+            (true, _) => AfterDeath::Convict,
+            (false, true) => AfterDeath::BackOff,
+            (false, false) => AfterDeath::Resume,
+        }
     }
 
     pub(super) fn must_run_alone(&self, cap: u32) -> bool {
@@ -160,7 +174,8 @@ mod tests {
             journal.claim(ProcessId::random(), alone);
             lives.push((alone, journal.died()));
         }
-        assert_eq!(lives, [(false, false), (false, false), (true, true)]);
+        use AfterDeath::*;
+        assert_eq!(lives, [(false, Resume), (false, BackOff), (true, Convict)]);
         assert!(!Journal { attempts: 2, ..Journal::default() }.must_run_alone(3));
     }
 

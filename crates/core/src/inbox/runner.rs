@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ask::ASK_PREFIX;
-use super::journal::{Claim, Journal, Received};
+use super::journal::{AfterDeath, Claim, Journal, Received};
 use super::respond::Reply;
 use super::screen::Screened;
 use super::turn::TurnState;
 use super::{DropReason, Inbox, Server, Turn, TurnError};
 use crate::Error;
-use crate::data::{EventId, EventKind, EventState, Origin, Payload, Relation, Timestamp};
+use crate::data::{
+    EventId, EventKind, EventState, FailureKind, Origin, Payload, Relation, Timestamp,
+};
 use crate::runtime::{LaneGuard, Overlap, decode};
 use crate::store::{
     Book, Lane, ProcessId, Record, Standing, Status, StoreError, StoreErrorKind, Update, Write,
@@ -22,6 +24,13 @@ const TURNS_PER_VISIT: usize = 8;
 const REVIVED_LOOK_AHEAD: usize = 64;
 /// When to look again at an event that another process is running, or that could not be read.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// Whether whoever sent a dead letter is told that there is no answer.
+enum Sender {
+    Waiting,
+    /// The event has passed no gate, so it may be from a stranger or from the bot itself.
+    Unscreened,
+}
 
 impl Inbox {
     pub(super) async fn work(self: Arc<Self>, server: Arc<Server>, lane: LaneGuard) {
@@ -74,10 +83,20 @@ impl Inbox {
             if self.runs_elsewhere(server, runner).await? {
                 return Ok(Some(now + LOOK_AGAIN));
             }
-            if claim.journal.died() {
-                let (turn, journal) = self.turn_for(server, claim, Vec::new());
-                Box::pin(self.dead_letter(&turn, journal)).await;
-                return Ok(None);
+            match claim.journal.died() {
+                AfterDeath::Resume => {}
+                AfterDeath::BackOff => {
+                    let status = claim.journal.retry(now);
+                    return store
+                        .commit(vec![update(id, revision, status)].into())
+                        .await
+                        .map(|_| None);
+                }
+                AfterDeath::Convict => {
+                    let (turn, journal) = self.turn_for(server, claim, Vec::new());
+                    Box::pin(self.dead_letter(&turn, journal, Sender::Waiting)).await;
+                    return Ok(None);
+                }
             }
         } else if record.status.at > now {
             return Ok(Some(record.status.at));
@@ -150,6 +169,12 @@ impl Inbox {
             (claim.arrived, self.screen(server, &mut claim.received.event, &claim.raw).await);
         let (stopped_by, writes) = match screened {
             Ok(Screened { stopped_by, writes }) => (stopped_by, writes),
+            // Waiting may never cure these.
+            Err(failure) if failure.is_permanent() || failure.kind == FailureKind::Unknown => {
+                let (turn, journal) = self.turn_for(server, claim, Vec::new());
+                return Box::pin(self.fail(&turn, journal, failure.into(), Sender::Unscreened))
+                    .await;
+            }
             Err(failure) => {
                 tracing::error!(account = %account.id, "cannot start a turn: {failure}");
                 let (turn, mut journal) = self.turn_for(server, claim, Vec::new());
@@ -173,24 +198,34 @@ impl Inbox {
             self.record(&turn, journal.release(), Reply::Nothing).await;
             return Some(engine.now());
         };
-        let error = match result {
+        match result {
             Ok(answer) => {
                 self.record(&turn, journal.end(EventState::Handled, engine.now()), answer).await;
-                return None;
+                None
             }
-            Err(error) => error,
-        };
+            Err(error) => Box::pin(self.fail(&turn, journal, error, Sender::Waiting)).await,
+        }
+    }
 
-        let cause = account.foreign_failure(error.to_string()).detail;
-        tracing::warn!(account = %account.id, attempt = turn.attempt(), "the turn for event {} failed: {cause}", turn.event_id());
+    /// Spends an attempt. A time means that there will be another then.
+    async fn fail(
+        &self,
+        turn: &Turn,
+        mut journal: Journal,
+        error: TurnError,
+        sender: Sender,
+    ) -> Option<Timestamp> {
+        let (account, engine) = (&self.account, &self.account.engine);
+        let (id, cause) = (turn.event_id(), account.foreign_failure(error.to_string()).detail);
+        tracing::warn!(account = %account.id, attempt = turn.attempt(), "the turn for event {id} failed: {cause}");
         journal.error = Some(cause);
         if error.permanent || journal.attempts >= engine.settings.turn_attempts {
-            Box::pin(self.dead_letter(&turn, journal)).await;
+            self.dead_letter(turn, journal, sender).await;
             return None;
         }
         let status = journal.retry(engine.now());
         let due = status.at;
-        self.record(&turn, status, Reply::Nothing).await;
+        self.record(turn, status, Reply::Nothing).await;
         Some(due)
     }
 
@@ -261,16 +296,23 @@ impl Inbox {
         self.commit(turn, writes, Reply::Nothing, true).await;
     }
 
-    async fn dead_letter(&self, turn: &Turn, mut journal: Journal) {
+    async fn dead_letter(&self, turn: &Turn, mut journal: Journal, sender: Sender) {
         let (account, engine) = (&self.account, &self.account.engine);
         let cause = journal.error.as_deref().unwrap_or_default();
         tracing::error!(account = %account.id, "event {} is a dead letter: {cause}", turn.event_id());
-        let text = Payload::plain(&engine.settings.failure_notice);
+        let notice = match sender {
+            Sender::Waiting => self.notice(turn).await,
+            Sender::Unscreened => Reply::Nothing,
+        };
+        self.record(turn, journal.end(EventState::DeadLetter, engine.now()), notice).await;
+    }
+
+    async fn notice(&self, turn: &Turn) -> Reply {
+        let text = Payload::plain(&self.account.engine.settings.failure_notice);
         let mut notice = turn.message(vec![text], Relation::Reply, false);
         notice.options.origin = Origin::Notice;
         let notice = turn.compose(notice, None).await.ok().filter(|it| !it.parts().is_empty());
-        let notice = notice.map_or(Reply::Nothing, |notice| Reply::Message(notice.into()));
-        self.record(turn, journal.end(EventState::DeadLetter, engine.now()), notice).await;
+        notice.map_or(Reply::Nothing, |notice| Reply::Message(notice.into()))
     }
 
     /// Stores how a turn ended, in one transaction with its reply.

@@ -13,12 +13,18 @@ use super::driver::Driver;
 use super::halt::Halt;
 use super::job::Original;
 use super::{Delivery, Outbox};
+use crate::runtime::is_scheduled;
 
 /// For each conversation, what signals the end of its latest direct send.
 #[derive(Default)]
 pub(super) struct DirectLanes(Mutex<HashMap<SmolStr, Arc<CancellationToken>>>);
 
 impl Outbox {
+    /// Those that are scheduled for later do not count.
+    pub(crate) fn is_sending_directly(&self) -> bool {
+        self.direct.0.lock().keys().any(|lane| !is_scheduled(lane))
+    }
+
     pub(super) fn send_directly(self: &Arc<Self>, mut message: Composed) -> Delivery {
         let engine = &self.account.engine;
         message.job.intent.route = message.route.clone().map(|route| engine.routes.keep(route));

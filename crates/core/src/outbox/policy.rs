@@ -147,12 +147,17 @@ impl Progress {
     /// Accounts for an attempt whose process is no longer making it. `may_be_frozen` says, of the
     /// epoch that it was made under, whether that process could still wake and carry on.
     pub(super) fn interrupted(&mut self, may_be_frozen: impl Fn(i64) -> bool, now: Timestamp) {
-        for step in &mut self.steps {
+        for index in 0..self.steps.len() {
+            let step = &mut self.steps[index];
             if let StepState::InFlight { doubt, epoch, .. } = step.state {
                 let unbounded = doubt.unbounded || may_be_frozen(epoch);
                 step.state = StepState::InDoubt(Doubt { ended: now, unbounded, ..doubt });
                 let detail = "the sending process stopped before the platform's answer was stored";
                 step.failure = Some(Failure::new(FailureKind::Cancelled, detail));
+                // A process that keeps dying at its start must not use up the placeholders.
+                if matches!(step.action, Action::Anchor { .. }) && step.attempts > 1 {
+                    self.back_off(index, now);
+                }
             }
         }
     }

@@ -308,6 +308,15 @@ fn a_doubt_outlasts_a_hold_an_expiry_and_a_shutdown() {
 }
 
 #[test]
+fn only_a_placeholder_that_is_cut_off_again_backs_off() {
+    let waits = |action, earlier| {
+        let case = Case::of(action).with(|it, _| it.steps[0].attempts = earlier).begun();
+        case.with(|it, _| it.interrupted(|_| false, at(ENDED))).0.due > at(ENDED)
+    };
+    assert_eq!([waits(ANCHOR, 0), waits(ANCHOR, 1), waits(edit(), 1)], [false, true, false]);
+}
+
+#[test]
 fn a_posted_placeholder_becomes_the_edit_that_fills_it() {
     let posted = Case::of(ANCHOR).begun().with(|it, _| it.succeeded(0, PartReceipt::with_id("7")));
     assert_eq!((&posted.step().action, posted.state()), (&edit(), "planned"));

@@ -159,7 +159,7 @@ impl AccountOptions {
         Self { typing, ..self }
     }
 
-    /// Plain text to put before everything that a handler says.
+    /// Plain text to put before each message of a handler's that starts with text.
     pub fn reply_prefix(self, prefix: impl Into<String>) -> Self {
         Self { reply_prefix: prefix.into(), ..self }
     }

@@ -3,17 +3,19 @@
 use std::sync::{Arc, Mutex};
 
 use chatpost::adapter::{
-    Draft, FunctionBridge, Posted, Profile, Reconciliation, Request, StateChange, async_trait,
+    ChannelState, Decoded, Draft, FunctionBridge, Posted, Profile, Receiving, Reconciliation,
+    Request, Source, SourceContext, StateChange, async_trait,
 };
 use chatpost::text::{Limit, PlainWriter};
 use chatpost::{
-    Capability, Chatpost, DurabilityPolicy, Failure, FailureKind, MessageAdapter, Part, PartKind,
-    PartReceipt, Payload, Refusal, ReplyRoute, SendOutcome, Timestamp,
+    Allow, Capability, Chatpost, DurabilityPolicy, Event, EventState, Failure, FailureKind,
+    MessageAdapter, Part, PartKind, PartReceipt, Payload, Refusal, ReplyRoute, SendOutcome,
+    Timestamp,
 };
-use chatpost_testkit::{ACCOUNT, Logs, Op, Rig, Scripted, eventually, to};
+use chatpost_testkit::{ACCOUNT, Logs, Op, Rig, Scripted, ScriptedAdapter, eventually, to};
 
 use crate::sending::image;
-use crate::{FOR_EVER, ids, secs};
+use crate::{FOR_EVER, echo, ids, secs};
 
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<String>>>);
@@ -198,4 +200,56 @@ async fn a_callback_route_is_used_as_it_is_and_fails_visibly_after_a_restart() {
     let outcome = post.delivery(id).await.unwrap().outcome().await;
     assert!(outcome.to_string().starts_with("failed (not_found: the reply route was a callback"));
     assert_eq!(platform.faults.count(Op::Send), 0);
+}
+
+/// The scripted platform, but recognising "odd" is too much for it.
+struct Squeamish(ScriptedAdapter);
+
+#[async_trait]
+impl MessageAdapter for Squeamish {
+    fn profile(&self) -> Profile {
+        self.0.profile()
+    }
+
+    fn plan(&self, draft: &Draft<'_>) -> Result<Vec<Part>, Refusal> {
+        self.0.plan(draft)
+    }
+
+    async fn send(&self, request: Request<'_>) -> Result<Posted, Failure> {
+        self.0.send(request).await
+    }
+
+    fn receiving(&self) -> Receiving {
+        self.0.receiving()
+    }
+
+    async fn connect(&self, context: SourceContext) -> Result<Box<dyn Source>, Failure> {
+        self.0.connect(context).await
+    }
+
+    fn decode(&self, raw: &str) -> Decoded {
+        self.0.decode(raw)
+    }
+
+    async fn recognize(
+        &self,
+        event: &mut Event,
+        _: &str,
+        _: &ChannelState,
+    ) -> Result<Vec<StateChange>, Failure> {
+        assert_ne!(event.text, "odd");
+        Ok(Vec::new())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_that_cannot_be_recognised_is_a_dead_letter_with_no_notice() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let post = rig.start(Squeamish(platform.adapter())).await;
+    rig.serve(&post, Allow::senders(["ann"]), echo);
+    platform.say("a", "stranger", "odd");
+    platform.say("a", "ann", "next");
+    eventually(|| !platform.visible("a").is_empty()).await;
+    assert_eq!(platform.visible("a"), ["re: next"]);
+    assert_eq!(post.events(Some(EventState::DeadLetter), None, 9).await.unwrap().len(), 1);
 }

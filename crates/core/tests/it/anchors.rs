@@ -3,7 +3,7 @@
 use chatpost::{AccountOptions, Capability, Chatpost, FailureKind, MessageState};
 use chatpost_testkit::{ACCOUNT, Fault, Mishap, Op, Rig, Scripted, eventually, to};
 
-use crate::{FOR_EVER, states};
+use crate::{FOR_EVER, secs, states};
 
 async fn start(rig: &Rig, platform: &Scripted) -> Chatpost {
     rig.start_with(platform.adapter().limit(5), AccountOptions::default().anchor(true)).await
@@ -73,4 +73,21 @@ async fn anchoring_needs_edits() {
     );
     let started = Chatpost::builder().account_with(ACCOUNT, adapter, options).start().await;
     assert_eq!(started.unwrap_err().to_string(), "bad `anchor`: scripted has no edits");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_of_quick_deaths_does_not_use_up_the_placeholders() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    platform.faults.on(Op::Send).always().inject(Fault::Before(Mishap::Hang));
+    for life in 0..20 {
+        let post = start(&rig, &platform).await;
+        if life == 0 {
+            post.enqueue(to("a").plain("one")).await.unwrap();
+        }
+        tokio::time::sleep(secs(1) / 10).await;
+        rig.kill(post).await;
+    }
+    platform.faults.clear();
+    start(&rig, &platform).await.drain().await.unwrap();
+    assert_eq!(texts(&platform), ["one"]);
 }

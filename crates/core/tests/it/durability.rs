@@ -102,3 +102,14 @@ async fn a_shutdown_waits_a_little_for_the_store_and_then_reports_the_receipt_as
         assert_eq!(delivery.outcome().await.into_result().unwrap().recorded, recorded);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_waits_for_direct_sends_too() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let post = rig.start(platform.adapter()).await;
+    platform.faults.on(Op::Send).inject(Fault::Before(Mishap::RateLimit(secs(60))));
+    post.enqueue(to("a").plain("direct").durability(DurabilityPolicy::Disabled)).await.unwrap();
+    post.drain().await.unwrap();
+    post.shutdown().await;
+    assert_eq!(platform.visible("a"), ["direct"]);
+}

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use chatpost::{AccountOptions, LimitScope, MessageState, Relation};
-use chatpost_testkit::{Fault, Mishap, Op, Rig, Scripted, eventually, to};
+use chatpost::{AccountOptions, Clock, LimitScope, MessageState, Relation};
+use chatpost_testkit::{ACCOUNT, Fault, Mishap, Op, Rig, Scripted, clock, eventually, to};
 use tokio::time::{Instant, sleep};
 
 use crate::{secs, states};
@@ -94,4 +94,20 @@ async fn a_broadcast_does_not_spend_a_long_periods_budget_at_once() {
     assert!((20..=21).contains(&platform.faults.calls().len()));
     let reply = to("asker").plain("x").relation(Relation::Reply).wait_at_most(SLOT);
     post.send(reply).await.unwrap().into_result().unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_of_decades_is_cut_to_a_day() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let (post, day) = (rig.start(platform.adapter()).await, secs(24 * 3600));
+    platform.faults.on(Op::Send).inject(Fault::Before(Mishap::RateLimit(secs(1_800_000_000))));
+    post.enqueue(to("a").plain("late").expires_in(day * 2)).await.unwrap();
+    sleep(secs(1)).await;
+    post.shutdown().await;
+
+    let clock = Clock::virtual_from(clock().now() + day);
+    let post = rig.builder().clock(clock).account(ACCOUNT, platform.adapter()).start().await;
+    sleep(secs(10)).await;
+    assert_eq!(states(&post.unwrap()).await, [MessageState::Sent]);
+    assert_eq!(platform.faults.count(Op::Send), 2);
 }

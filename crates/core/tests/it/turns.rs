@@ -2,8 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use chatpost::{AccountOptions, Allow, Chatpost, Error, EventState, FailureKind, Turn, TurnError};
+use chatpost::{
+    AccountOptions, Allow, Answer, Chatpost, Error, EventState, FailureKind, MessageState, Turn,
+    TurnError,
+};
 use chatpost_testkit::{ACCOUNT, Fault, Mishap, Op, Rig, Scripted, eventually};
+use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
@@ -253,4 +257,49 @@ async fn a_message_that_arrives_just_as_a_turn_ends_waits_for_nothing_more() {
         sleep(secs(1) / 10).await;
         assert_eq!(platform.visible("a"), ["re: 1", "re: 2"], "after {millis} ms");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_of_quick_deaths_convicts_no_event() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    platform.say("a", "ann", "innocent");
+    let start = async || {
+        let post = rig.start(platform.adapter()).await;
+        rig.serve(&post, Allow::anyone(), async |turn: Turn| {
+            sleep(secs(1)).await;
+            echo(turn).await
+        });
+        post
+    };
+    for _ in 0..20 {
+        let post = start().await;
+        sleep(secs(1) / 10).await;
+        rig.kill(post).await;
+    }
+    let _post = start().await;
+    eventually(|| !platform.visible("a").is_empty()).await;
+    assert_eq!(platform.visible("a"), ["re: innocent"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retried_turn_is_answered_though_its_old_preview_was_purged() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let (post, mended) = (rig.start(platform.adapter()).await, Arc::new(Mutex::new(false)));
+    let is_mended = mended.clone();
+    rig.serve(&post, Allow::anyone(), async move |_: Turn| {
+        let end = if *is_mended.lock().unwrap() { Ok(" done") } else { Err("the model broke") };
+        let end = async move {
+            sleep(secs(3)).await;
+            end.map(String::from)
+        };
+        Ok(Answer::stream(stream::iter([Ok("half".into())]).chain(stream::once(end))))
+    });
+    platform.say("a", "ann", "hi");
+    sleep(secs(120)).await;
+    let preview = post.messages(Some(MessageState::PartialFailed), None, 9).await.unwrap();
+    post.purge(preview[0].id).await.unwrap();
+    *mended.lock().unwrap() = true;
+    post.retry_event(post.events(None, None, 1).await.unwrap()[0].id).await.unwrap();
+    sleep(secs(60)).await;
+    assert_eq!(platform.visible("a"), ["half\n\n[interrupted]", NOTICE, "half done"]);
 }

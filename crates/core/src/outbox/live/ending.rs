@@ -39,6 +39,12 @@ impl Outbox {
         alongside: Vec<Write>,
     ) -> Result<Delivery, Error> {
         match self.find(&message).await? {
+            // An operator has purged an earlier attempt's preview, whose key must not swallow this.
+            Some(Record { body: None, status, .. })
+                if message.event.is_some() && !Progress::of(&status)?.cancel =>
+            {
+                self.admit(Composed { key: None, ..message }, alongside).await
+            }
             Some(record) => self.conclude_record(record, &message, alongside).await,
             None => self.admit(message, alongside).await,
         }

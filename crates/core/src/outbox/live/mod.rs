@@ -14,11 +14,12 @@ mod frame;
 mod previewer;
 mod recorder;
 
-pub(crate) use buffer::Author;
-pub(crate) use ending::ANSWER;
-pub(crate) use feed::Feed;
-pub(super) use previewer::Previews;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use self::buffer::Author;
+pub(crate) use self::ending::ANSWER;
+pub(crate) use self::feed::Feed;
+pub(super) use self::previewer::Previews;
 
 /// Starts the name of a side lane. No chat's id does.
 const SIDE_LANE: char = '\t';
