@@ -5,6 +5,7 @@ mod leases;
 mod library;
 mod opening;
 mod plans;
+mod releases;
 mod staging;
 mod workers;
 
