@@ -42,5 +42,5 @@ jobs:
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-deny,cargo-machete
-      - run: cargo deny --workspace check licenses bans sources
+      - run: cargo deny --workspace check
       - run: cargo machete
