@@ -15,6 +15,7 @@ mod slack;
 #[cfg(target_os = "linux")]
 mod syncs;
 mod telegram;
+mod tls;
 mod zalo;
 
 use std::net::{SocketAddr, TcpStream};

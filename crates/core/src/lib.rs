@@ -53,7 +53,7 @@ pub mod public;
 mod runtime;
 pub mod store;
 pub mod text;
-#[cfg(any(feature = "postgres", feature = "websocket"))]
+#[cfg(any(feature = "http", feature = "postgres"))]
 mod tls;
 #[cfg(feature = "websocket")]
 pub mod websocket;

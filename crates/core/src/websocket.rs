@@ -71,7 +71,8 @@ impl WebSocket {
             let detail = format!("cannot open a socket to {host}: {cause}");
             Failure::not_posted(FailureKind::Transient, detail)
         };
-        let (url, tls) = (url.as_str(), Some(Connector::Rustls(tls().map_err(|it| failed(&it))?)));
+        let tls = Arc::new(crate::tls::web_client().map_err(|it| failed(&it))?);
+        let (url, tls) = (url.as_str(), Some(Connector::Rustls(tls)));
         let limit = Some(pinned.map_or(MAX_MESSAGE_BYTES, |_| MAX_PUBLIC_MESSAGE_BYTES));
         let config = Some(WebSocketConfig::default().max_message_size(limit).max_frame_size(limit));
         let connect = async {
@@ -124,11 +125,6 @@ impl Sender {
     async fn put(&self, message: Message) -> Result<(), Failure> {
         self.0.lock().await.send(message).await.map_err(broken)
     }
-}
-
-fn tls() -> Result<Arc<rustls::ClientConfig>, rustls::Error> {
-    let roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
-    crate::tls::client_trusting(roots).map(Arc::new)
 }
 
 fn broken(error: tokio_tungstenite::tungstenite::Error) -> Failure {

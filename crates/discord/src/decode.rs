@@ -126,15 +126,17 @@ fn message(raw: &str, edited: Option<String>, bot: UserId) -> serde_json::Result
     event.overheard = in_server && !event.mentioned && !replied_to.any(|it| it.id == bot);
     event.chat_is_thread = matches!(message.channel_type, Some(10..=12));
     event.attachments = message.attachments.into_iter().map(File::attachment).collect();
-    event.quoted = message.referenced_message.map(|it| Quoted {
-        id: it.id.to_string().into(),
-        sender: it.author.map(|author| author.id.to_string().into()),
-        text: it.content.filter(|text| !text.is_empty()),
+    event.quoted = message.referenced_message.map(|it| {
+        Quoted::new(
+            it.id.to_string().into(),
+            it.author.map(|author| author.id.to_string().into()),
+            it.content.filter(|text| !text.is_empty()),
+        )
     });
     if let Some(Snapshot { message: forwarded }) = message.message_snapshots.into_iter().next() {
         let id = message.message_reference.and_then(|it| it.message_id).unwrap_or(message.id);
         let text = forwarded.content.filter(|text| !text.is_empty());
-        event.quoted = Some(Quoted { id: id.to_string().into(), sender: None, text });
+        event.quoted = Some(Quoted::new(id.to_string().into(), None, text));
         event.attachments.extend(forwarded.attachments.into_iter().map(File::attachment));
     }
     // Among several people, an answer has to show which question it is for.
@@ -149,7 +151,7 @@ impl File {
     fn attachment(self) -> Attachment {
         let shown = MediaKind::of(self.content_type.as_deref().unwrap_or_default());
         let kind = if self.waveform.is_some() { MediaKind::Voice } else { shown };
-        Attachment { kind, name: self.filename, size: self.size, handle: self.url }
+        Attachment::new(kind, self.filename, self.size, self.url)
     }
 }
 

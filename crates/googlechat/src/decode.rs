@@ -168,20 +168,19 @@ impl<'a> Interaction<'a> {
         event.attachments = items(&message["attachment"]).map(attachment).collect();
         let quoted = &message["quotedMessageMetadata"];
         let text = quoted["quotedMessageSnapshot"]["text"].as_str().map(Into::into);
-        event.quoted =
-            quoted["name"].as_str().map(|id| Quoted { id: id.into(), sender: None, text });
+        event.quoted = quoted["name"].as_str().map(|id| Quoted::new(id.into(), None, text));
     }
 }
 
 /// A file in Drive has no handle.
 fn attachment(file: &Value) -> Attachment {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    Attachment {
-        kind: MediaKind::of(&text(&file["contentType"])),
-        name: text(&file["contentName"]),
-        size: None,
-        handle: text(&file["attachmentDataRef"]["resourceName"]),
-    }
+    Attachment::new(
+        MediaKind::of(&text(&file["contentType"])),
+        text(&file["contentName"]),
+        None,
+        text(&file["attachmentDataRef"]["resourceName"]),
+    )
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -86,11 +86,11 @@ impl Decoder {
 
 fn quoted(row: &Row) -> Option<Quoted> {
     let sender = row.reply_to_sender.as_deref().filter(|it| !it.is_empty());
-    Some(Quoted {
-        id: row.thread_originator_guid.as_deref().filter(|it| !it.is_empty())?.into(),
-        sender: sender.map(|it| party(it).into()),
-        text: row.reply_to_text.as_deref().map(readable),
-    })
+    Some(Quoted::new(
+        row.thread_originator_guid.as_deref().filter(|it| !it.is_empty())?.into(),
+        sender.map(|it| party(it).into()),
+        row.reply_to_text.as_deref().map(readable),
+    ))
 }
 
 fn attachment(file: history::Attachment) -> Attachment {
@@ -99,12 +99,12 @@ fn attachment(file: history::Attachment) -> Attachment {
         mime => MediaKind::of(mime),
     };
     let size = file.total_bytes.or(file.byte_size).and_then(|size| size.try_into().ok());
-    Attachment {
+    Attachment::new(
         kind,
-        name: file.transfer_name.unwrap_or_default(),
-        size: size.filter(|&size| size > 0),
-        handle: file.original_path.or(file.path).unwrap_or_default(),
-    }
+        file.transfer_name.unwrap_or_default(),
+        size.filter(|&size| size > 0),
+        file.original_path.or(file.path).unwrap_or_default(),
+    )
 }
 
 /// A row's text, as its author wrote it.

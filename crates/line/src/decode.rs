@@ -158,13 +158,15 @@ impl Message {
         };
         let text = self.text.or(elsewhere).unwrap_or_default();
         let mut event = Event::new(source.chat(), self.id.clone(), source.sender(), text);
-        event.attachments.extend(file.map(|(kind, usual_name)| Attachment {
-            kind,
-            name: self.file_name.unwrap_or_else(|| usual_name.into()),
-            size: self.file_size,
-            handle: self.id.to_string(),
+        event.attachments.extend(file.map(|(kind, usual_name)| {
+            Attachment::new(
+                kind,
+                self.file_name.unwrap_or_else(|| usual_name.into()),
+                self.file_size,
+                self.id.to_string(),
+            )
         }));
-        event.quoted = self.quoted_message_id.map(|id| Quoted { id, sender: None, text: None });
+        event.quoted = self.quoted_message_id.map(|id| Quoted::new(id, None, None));
         event.mentioned = self.mention.iter().flat_map(|it| &it.mentionees).any(|it| it.is_self);
         event.overheard = !plan::is_one_to_one(source.chat()) && !event.mentioned;
         event

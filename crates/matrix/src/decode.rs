@@ -109,10 +109,12 @@ pub(crate) fn event(raw: &Value, setting: &Setting) -> Result<Option<Event>, Str
     }
     if is_message && event::related(content, "m.replace").is_none() {
         read_message(&mut event, content, setting)?;
-        event.quoted = event::reply_to(content).map(|id| Quoted {
-            id: id.into(),
-            sender: subject.map(|it| it.sender.clone()),
-            text: subject.and_then(|it| it.text.clone()),
+        event.quoted = event::reply_to(content).map(|id| {
+            Quoted::new(
+                id.into(),
+                subject.map(|it| it.sender.clone()),
+                subject.and_then(|it| it.text.clone()),
+            )
         });
         event.overheard &= subject.is_none_or(|it| it.sender != setting.bot.as_str());
         return Ok(Some(event));
@@ -150,17 +152,19 @@ fn read_message(event: &mut Event, content: &Value, setting: &Setting) -> Result
     event.origin = tag::origin(content);
     // Matrix has no bot accounts, only the custom that bots post notices.
     event.sender.is_bot = kind == "m.notice" || event.origin.is_some();
-    event.attachments.extend(content["url"].as_str().map(|url| Attachment {
-        kind: match kind {
-            "m.image" => MediaKind::Image,
-            "m.video" => MediaKind::Video,
-            "m.audio" if content.get("org.matrix.msc3245.voice").is_some() => MediaKind::Voice,
-            "m.audio" => MediaKind::Audio,
-            _ => MediaKind::Document,
-        },
-        name: content["filename"].as_str().unwrap_or(body).into(),
-        size: content["info"]["size"].as_u64(),
-        handle: url.into(),
+    event.attachments.extend(content["url"].as_str().map(|url| {
+        Attachment::new(
+            match kind {
+                "m.image" => MediaKind::Image,
+                "m.video" => MediaKind::Video,
+                "m.audio" if content.get("org.matrix.msc3245.voice").is_some() => MediaKind::Voice,
+                "m.audio" => MediaKind::Audio,
+                _ => MediaKind::Document,
+            },
+            content["filename"].as_str().unwrap_or(body).into(),
+            content["info"]["size"].as_u64(),
+            url.into(),
+        )
     }));
     Ok(())
 }

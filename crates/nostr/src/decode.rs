@@ -53,7 +53,7 @@ fn message(mut rumor: UnsignedEvent, me: PublicKey) -> Option<Decoded> {
     } else if rumor.kind == Kind::EventDeletion {
         (event.kind, event.message_id) = (EventKind::Deleted, parent?);
     } else {
-        event.quoted = parent.map(|id| Quoted { id, sender: None, text: None });
+        event.quoted = parent.map(|id| Quoted::new(id, None, None));
         match rumor.kind {
             kind if kind == FILE => event.attachments.push(files::attachment(&rumor)),
             kind if kind == Kind::PrivateDirectMessage || legacy => event.text = rumor.content,

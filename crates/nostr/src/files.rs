@@ -40,12 +40,12 @@ pub(crate) fn attachment(rumor: &UnsignedEvent) -> Attachment {
         key: tag("decryption-key").into(),
         nonce: tag("decryption-nonce").into(),
     };
-    Attachment {
-        kind: MediaKind::of(tag("file-type")),
-        name: Media::url(&handle.url).name,
-        size: tag("size").parse().ok(),
-        handle: json!(handle).to_string(),
-    }
+    Attachment::new(
+        MediaKind::of(tag("file-type")),
+        Media::url(&handle.url).name,
+        tag("size").parse().ok(),
+        json!(handle).to_string(),
+    )
 }
 
 impl Files {

@@ -163,7 +163,7 @@ fn message(callback: &Value, bot: &Bot) -> serde_json::Result<Decoded> {
     event.overheard = !(direct || replied_to || event.mentioned);
     event.attachments = message.files.iter().filter_map(attachment).collect();
     let sender = message.parent_user_id.as_deref().map(Into::into);
-    event.quoted = thread.map(|root| Quoted { id: root.into(), sender, text: None });
+    event.quoted = thread.map(|root| Quoted::new(root.into(), sender, None));
     event.origin = Tag::read(&message.metadata).and_then(|tag| tag.origin);
     let team = message.user_team.or_else(|| callback["team_id"].as_str().map(Into::into));
     let route = message.user.zip(team).map(|(user, team)| json!(Recipient { user, team }));
@@ -176,10 +176,10 @@ fn attachment(file: &Value) -> Option<Attachment> {
     // An external file's address is its author's choice, and could be that of a private file.
     let is_external = file["is_external"] == true || file["mode"] == "external";
     let url = file["url_private"].as_str()?;
-    Some(Attachment {
-        kind: if file["subtype"] == "slack_audio" { MediaKind::Voice } else { kind },
-        name: file["name"].as_str().unwrap_or("file").into(),
-        size: file["size"].as_u64(),
-        handle: if is_external { String::new() } else { url.into() },
-    })
+    Some(Attachment::new(
+        if file["subtype"] == "slack_audio" { MediaKind::Voice } else { kind },
+        file["name"].as_str().unwrap_or("file").into(),
+        file["size"].as_u64(),
+        if is_external { String::new() } else { url.into() },
+    ))
 }

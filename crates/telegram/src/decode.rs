@@ -258,11 +258,11 @@ impl Message {
             && !its_author.as_ref().is_some_and(|it| it.is_self);
         event.quoted = original.and_then(|original| {
             let passage = self.rest.get("quote").and_then(|quote| quote["text"].as_str());
-            Some(Quoted {
-                id: original.message_id?.to_string().into(),
-                sender: its_author.map(|it| it.id),
-                text: passage.or(original.text.as_deref()).map(Into::into),
-            })
+            Some(Quoted::new(
+                original.message_id?.to_string().into(),
+                its_author.map(|it| it.id),
+                passage.or(original.text.as_deref()).map(Into::into),
+            ))
         });
         event.attachments.extend(self.attachment());
         Some(event)
@@ -280,12 +280,12 @@ impl Message {
             _ if file["is_animated"] == true => (MediaKind::Document, "sticker.tgs"),
             _ => (kind, name),
         };
-        Some(Attachment {
+        Some(Attachment::new(
             kind,
-            name: file["file_name"].as_str().unwrap_or(name).into(),
-            size: file["file_size"].as_u64(),
-            handle: file["file_id"].as_str()?.into(),
-        })
+            file["file_name"].as_str().unwrap_or(name).into(),
+            file["file_size"].as_u64(),
+            file["file_id"].as_str()?.into(),
+        ))
     }
 
     /// The name of the command that it starts with and the text after that, unless it is for

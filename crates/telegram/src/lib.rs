@@ -94,7 +94,7 @@ impl MessageAdapter for Telegram {
         self.drafts && !is_group(&at.chat)
     }
 
-    async fn draft(&self, request: Request<'_>, stream: u64) -> Result<(), Failure> {
+    async fn show_draft(&self, request: Request<'_>, stream: u64) -> Result<(), Failure> {
         send::draft(&self.api, request, stream).await
     }
 

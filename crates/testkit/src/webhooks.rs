@@ -28,7 +28,7 @@ impl Webhooks {
             )
         };
         let (headers, body) = (headers.iter().map(header).collect(), body.into().into());
-        self.0.lock().requests.push(WebhookRequest { headers, body });
+        self.0.lock().requests.push(WebhookRequest::new(headers, body));
     }
 
     /// The requests that have not had their 2xx yet.

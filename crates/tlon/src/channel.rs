@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chatpost::adapter::Bytes;
 use chatpost::{Failure, Secret};
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::stream::{self, BoxStream};
@@ -121,7 +122,7 @@ impl Channel {
 }
 
 fn frames(
-    bytes: BoxStream<'static, Result<Vec<u8>, Failure>>,
+    bytes: BoxStream<'static, Result<Bytes, Failure>>,
 ) -> BoxStream<'static, Result<Frame, Failure>> {
     // Heartbeats are comments, which the parser swallows, so silence is measured before it.
     let watched = stream::try_unfold(bytes, async |mut bytes| {
@@ -131,7 +132,7 @@ fn frames(
     });
     // The parser panics if the first thing that it reads is a byte order mark. After a blank line,
     // one spoils only the first event's id, which the next ack covers.
-    let padded = stream::iter([Ok(b"\n".to_vec())]).chain(watched);
+    let padded = stream::iter([Ok(Bytes::from("\n"))]).chain(watched);
     let frames = padded.eventsource().map(|event| match event {
         Ok(event) => Ok(Frame { id: event.id.parse().ok(), news: News::read(event.data) }),
         Err(EventStreamError::Transport(failure)) => Err(failure),

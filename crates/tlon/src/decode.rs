@@ -139,5 +139,5 @@ fn event(about: &About<'_>, kind: EventKind, author: Author, ship: &str) -> Even
 fn quoted(chat: &Chat, verse: &Value) -> Option<Quoted> {
     let cite = Some(&verse["block"]["cite"]["chan"]).filter(|it| it["nest"] == chat.as_str())?;
     let id = cite["where"].as_str()?.strip_prefix("/msg/")?.rsplit('/').next()?;
-    Some(Quoted { id: chat.message_id(id).ok()?.into(), sender: None, text: None })
+    Some(Quoted::new(chat.message_id(id).ok()?.into(), None, None))
 }

@@ -1,8 +1,9 @@
 //! The ship's web server: logging in, and requests under that session.
 
+use chatpost::adapter::Bytes;
 use chatpost::http::{Endpoint, HttpClient, Method, RequestBuilder, Response};
 use chatpost::{Error, Failure, FailureKind, Secret};
-use futures_util::{Stream, stream};
+use futures_util::Stream;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -80,18 +81,15 @@ impl Eyre {
         &self,
         path: &str,
         cookie: &Secret,
-    ) -> Result<impl Stream<Item = Result<Vec<u8>, Failure>> + Send + use<>, Failure> {
+    ) -> Result<impl Stream<Item = Result<Bytes, Failure>> + Send + use<>, Failure> {
         let request = self.streams.request(Method::GET, path).header("cookie", cookie.expose());
-        let response = self.streams.open(request.header("accept", "text/event-stream")).await?;
-        let status = response.status();
+        let (status, bytes) =
+            self.streams.stream(request.header("accept", "text/event-stream")).await?;
         self.check_session(status.as_u16(), cookie).await?;
         if status != 200 {
             return Err(errors::interrupted(format!("the event stream has status {status}")));
         }
-        Ok(stream::try_unfold((response, self.streams.clone()), async |(mut response, client)| {
-            let chunk = response.chunk().await.map_err(|error| client.failure(error))?;
-            Ok(chunk.map(|chunk| (chunk.into(), (response, client))))
-        }))
+        Ok(bytes)
     }
 
     async fn execute(&self, request: RequestBuilder, cookie: &Secret) -> Result<Response, Failure> {

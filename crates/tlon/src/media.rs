@@ -51,5 +51,5 @@ pub(crate) fn attachments(story: &[Value], blob: Option<&str>) -> Vec<Attachment
 
 fn attachment(kind: MediaKind, url: &str, entry: &Value) -> Attachment {
     let name = entry["name"].as_str().map_or_else(|| Media::url(url).name, Into::into);
-    Attachment { kind, name, size: entry["size"].as_u64(), handle: url.into() }
+    Attachment::new(kind, name, entry["size"].as_u64(), url.into())
 }

@@ -70,7 +70,7 @@ impl Message {
         for (kind, url) in [(MediaKind::Image, photo), (MediaKind::Voice, given(self.voice_url))] {
             event.attachments.extend(url.map(|handle| {
                 let name = Media::url(&handle).name;
-                Attachment { kind, name, size: None, handle }
+                Attachment::new(kind, name, None, handle)
             }));
         }
         event

@@ -1,7 +1,5 @@
 //! Connecting and migrating.
 
-use std::process::Command;
-
 use chatpost::store::{PostgresStore, StoreErrorKind};
 use chatpost_testkit::Cluster;
 use chatpost_tests::{finish, snippets};
@@ -60,17 +58,8 @@ async fn tls_is_used_and_the_certificate_checked() {
     let fault = async |url: &str| PostgresStore::open(url).await.unwrap_err().to_string();
     assert!(fault(&required).await.contains("does not support TLS"));
 
-    for subject in [
-        "-subj /CN=authority -keyout ca.key -out ca.pem",
-        "-subj /CN=db -keyout db.key -out db.pem -CA ca.pem -CAkey ca.key \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-    ] {
-        let mut openssl = Command::new("openssl");
-        openssl.args("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '));
-        let made = openssl.args(subject.split(' ')).current_dir(home.path("")).output().unwrap();
-        assert!(made.status.success(), "{made:?}");
-    }
-    for (made, name) in [("db.pem", "data/server.crt"), ("db.key", "data/server.key")] {
+    crate::tls::make_certificates(&home);
+    for (made, name) in [("server.pem", "data/server.crt"), ("server.key", "data/server.key")] {
         cluster.write(name, &std::fs::read_to_string(home.path(made)).unwrap());
     }
     cluster.write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256");

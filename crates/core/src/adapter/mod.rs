@@ -109,7 +109,7 @@ pub trait MessageAdapter: Send + Sync + 'static {
         Err(undeclared("delete"))
     }
 
-    /// Whether streams to this conversation are shown with [`draft`](Self::draft), and not by
+    /// Whether streams to this conversation are shown with [`Self::show_draft`], and not by
     /// posting and editing.
     fn shows_drafts(&self, _at: &Conversation) -> bool {
         false
@@ -118,7 +118,7 @@ pub trait MessageAdapter: Send + Sync + 'static {
     /// Shows the request's part as a draft, which is no message and fades by itself. A later call
     /// with the same `stream`, which is never 0, replaces it. If the platform refuses it for good,
     /// the core goes over to edits.
-    async fn draft(&self, _request: Request<'_>, _stream: u64) -> Result<(), Failure> {
+    async fn show_draft(&self, _request: Request<'_>, _stream: u64) -> Result<(), Failure> {
         Err(undeclared("draft"))
     }
 

@@ -13,6 +13,7 @@ pub const MAX_WEBHOOK_BYTES: usize = 1 << 20;
 
 /// A `POST` to an account's webhook. Nothing in it is trusted yet.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct WebhookRequest {
     /// The headers.
     pub headers: HeaderMap,
@@ -21,6 +22,11 @@ pub struct WebhookRequest {
 }
 
 impl WebhookRequest {
+    /// A request with these headers and this body.
+    pub fn new(headers: HeaderMap, body: Bytes) -> Self {
+        Self { headers, body }
+    }
+
     /// The value of a header; empty if it is missing.
     pub fn header(&self, name: &str) -> &[u8] {
         self.headers.get(name).map_or(&[], |value| value.as_bytes())

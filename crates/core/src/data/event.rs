@@ -118,6 +118,7 @@ pub enum EventKind {
 
 /// A file that came with an [`Event`]. [`Turn::download`](crate::Turn::download) fetches it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Attachment {
     /// How it is shown.
     pub kind: MediaKind,
@@ -131,6 +132,13 @@ pub struct Attachment {
     pub handle: String,
 }
 
+impl Attachment {
+    /// An attachment with these fields.
+    pub fn new(kind: MediaKind, name: String, size: Option<u64>, handle: String) -> Self {
+        Self { kind, name, size, handle }
+    }
+}
+
 impl std::fmt::Debug for Attachment {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut fields = f.debug_struct("Attachment");
@@ -141,6 +149,7 @@ impl std::fmt::Debug for Attachment {
 
 /// The message that an [`Event`] replies to, as far as the platform says.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Quoted {
     /// Its id.
     pub id: PlatformId,
@@ -148,6 +157,13 @@ pub struct Quoted {
     pub sender: Option<SenderId>,
     /// Its text.
     pub text: Option<String>,
+}
+
+impl Quoted {
+    /// A quoted message with these fields.
+    pub fn new(id: PlatformId, sender: Option<SenderId>, text: Option<String>) -> Self {
+        Self { id, sender, text }
+    }
 }
 
 /// The author of an [`Event`].

@@ -28,7 +28,7 @@ pub(crate) use id::{MAX_ID_BYTES, is_sound_id};
 pub use media::{FileId, Location, Media, MediaKind, StoredFile, plain_file_name};
 pub(crate) use media::{MediaSource, mime_of};
 pub use message::{DurabilityPolicy, Message, Origin, Relation, SendOptions};
-pub use outcome::{MessageState, NotSent, SendOutcome, Suppression};
+pub use outcome::{MessageState, OutcomeError, SendOutcome, Suppression};
 pub use payload::{MAX_TEXT_BYTES, Payload, Reaction};
 pub use receipt::{MessageReceipt, Part, PartKey, PartKind, PartReceipt, ReceiptPart};
 pub use refusal::Refusal;

@@ -63,14 +63,14 @@ pub enum SendOutcome {
 
 impl SendOutcome {
     /// The receipt of a message that was sent in full. A suppressed message has an empty one.
-    pub fn into_result(self) -> Result<MessageReceipt, NotSent> {
+    pub fn into_result(self) -> Result<MessageReceipt, OutcomeError> {
         let recorded = self.is_recorded();
         match self {
             Self::Sent(receipt) => Ok(receipt),
             Self::Suppressed(_) => {
                 Ok(MessageReceipt { parts: Vec::new(), possible_duplicate: false, recorded })
             }
-            other => Err(NotSent(Box::new(other))),
+            other => Err(OutcomeError(Box::new(other))),
         }
     }
 
@@ -129,13 +129,13 @@ impl fmt::Display for SendOutcome {
     }
 }
 
-/// An outcome other than sent or suppressed, as an error.
+/// An outcome other than sent or suppressed, as an error. The message may still arrive.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct NotSent(pub Box<SendOutcome>);
+pub struct OutcomeError(pub Box<SendOutcome>);
 
 /// The same as `Display`, because this is what a `main` that returns the error prints.
-impl fmt::Debug for NotSent {
+impl fmt::Debug for OutcomeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }

@@ -13,7 +13,8 @@ pub use ::http::{HeaderMap, Method, StatusCode};
 use bytes::Bytes;
 pub use endpoint::Endpoint;
 pub(crate) use endpoint::has_login;
-use futures_util::{StreamExt, stream};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 pub use registration::{Registration, WebhookSettings};
 pub use reqwest::{RequestBuilder, multipart};
 use url::Url;
@@ -72,6 +73,7 @@ impl HttpClient {
         secrets: Vec<Secret>,
     ) -> Result<Self, Error> {
         let mut builder = builder
+            .use_preconfigured_tls(crate::tls::web_client().map_err(Error::Config)?)
             .user_agent(concat!("chatpost/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
@@ -92,8 +94,19 @@ impl HttpClient {
         Self::build(reqwest::Client::builder(), endpoint, secrets)
     }
 
-    /// Makes the request, once, and gives the response with its body unread.
-    pub async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response, Failure> {
+    /// Makes the request, once, and gives the response's status, and its body as that arrives.
+    pub async fn stream(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<(StatusCode, BoxStream<'static, Result<Bytes, Failure>>), Failure> {
+        let (response, client) = (self.open(request).await?, self.clone());
+        Ok((
+            response.status(),
+            response.bytes_stream().map_err(move |it| client.failure(it)).boxed(),
+        ))
+    }
+
+    async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response, Failure> {
         request.send().await.map_err(|error| self.failure(error))
     }
 
@@ -177,7 +190,7 @@ impl HttpClient {
     }
 
     /// A transport error as a failure, with no URL and no secret in it.
-    pub fn failure(&self, error: reqwest::Error) -> Failure {
+    fn failure(&self, error: reqwest::Error) -> Failure {
         let error = error.without_url();
         let mut cause: &dyn std::error::Error = &error;
         while let Some(deeper) = cause.source() {

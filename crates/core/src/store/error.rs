@@ -3,6 +3,7 @@
 /// A store operation that failed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{kind}{}{detail}", if detail.is_empty() { "" } else { ": " })]
+#[non_exhaustive]
 pub struct StoreError {
     /// The cause, for programs.
     pub kind: StoreErrorKind,

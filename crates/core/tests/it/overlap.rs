@@ -58,7 +58,7 @@ async fn an_album_is_one_turn_although_the_process_dies_in_the_middle_of_it() {
     let photo = async |id: &str, caption: &str| {
         let mut event = Event::new("a", id, Sender::new("ann"), caption);
         let (kind, name, handle) = (MediaKind::Image, "photo.jpg".into(), id.into());
-        event.attachments.push(Attachment { kind, name, size: None, handle });
+        event.attachments.push(Attachment::new(kind, name, None, handle));
         platform.deliver(&event);
         sleep(Duration::from_millis(20)).await;
     };
@@ -146,7 +146,7 @@ async fn a_yes_to_someone_else_in_the_group_does_not_count() {
     platform.say("a", "ann", "deploy");
     sleep(secs(5)).await;
     let mut aside = Event::new("a", "aside", Sender::new("ann"), "yes");
-    aside.quoted = Some(Quoted { id: "lunch".into(), sender: Some("bob".into()), text: None });
+    aside.quoted = Some(Quoted::new("lunch".into(), Some("bob".into()), None));
     aside.overheard = true;
     platform.deliver(&aside);
     sleep(secs(3700)).await;

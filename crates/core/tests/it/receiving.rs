@@ -19,7 +19,7 @@ pub(crate) fn webhook_request(token: &str, text: &str) -> WebhookRequest {
     let body = serde_json::to_vec(&event("a", text, text)).unwrap().into();
     let headers =
         [("authorization".parse().unwrap(), token.parse().unwrap())].into_iter().collect();
-    WebhookRequest { headers, body }
+    WebhookRequest::new(headers, body)
 }
 
 #[tokio::test(start_paused = true)]

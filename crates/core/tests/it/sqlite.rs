@@ -44,7 +44,8 @@ async fn a_file_that_cannot_be_used_is_refused_by_name_and_left_as_it_is() {
         ("missing/s.db", StoreErrorKind::Inaccessible, "missing"),
     ] {
         let before = std::fs::read(file(name)).ok();
-        let StoreError { kind: found, detail } = SqliteStore::open(file(name)).await.unwrap_err();
+        let StoreError { kind: found, detail, .. } =
+            SqliteStore::open(file(name)).await.unwrap_err();
         assert!(
             found == kind && detail.contains(words) && detail.contains(name),
             "{found}: {detail}"

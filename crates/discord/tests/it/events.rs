@@ -90,7 +90,7 @@ async fn a_download_goes_to_no_other_host() {
     let elsewhere = format!("{}/attachments/1/0", other.server.url());
     discord.redirect_downloads(&elsewhere);
     for handle in [format!("{}/attachments/1/0", discord.server.url()), elsewhere] {
-        let file = Attachment { kind: MediaKind::Document, name: "a".into(), size: None, handle };
+        let file = Attachment::new(MediaKind::Document, "a".into(), None, handle);
         discord.adapter().download(&file, 100).await.unwrap_err();
     }
     assert_eq!((discord.faults.calls().len(), other.faults.calls().len()), (1, 0));

@@ -77,7 +77,7 @@ async fn a_handle_cannot_lead_the_token_out_of_the_media_api() {
     let bot = start().await;
     for handle in ["", "../spaces/A", "a/./b", "a?x", "a#", "%2e%2e", "/a", "a\\..\\b"] {
         let (kind, name, handle) = (MediaKind::Document, "a".into(), handle.into());
-        let file = Attachment { kind, name, size: None, handle };
+        let file = Attachment::new(kind, name, None, handle);
         assert!(bot.fake.adapter().download(&file, 999).await.is_err());
     }
     assert!(bot.fake.faults.calls().is_empty());

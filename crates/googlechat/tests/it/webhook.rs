@@ -12,7 +12,7 @@ use crate::{Bot, DM, calls_to, echoing, secs, start};
 async fn status(bot: &Bot, token: &str) -> u16 {
     let header = ("authorization".parse().unwrap(), format!("Bearer {token}").parse().unwrap());
     let body = r#"{"type":"REMOVED_FROM_SPACE"}"#.into();
-    let request = WebhookRequest { headers: [header].into_iter().collect(), body };
+    let request = WebhookRequest::new([header].into_iter().collect(), body);
     bot.webhook_status(&request).await
 }
 

@@ -81,8 +81,7 @@ async fn files_cross_ssh_whatever_their_names() {
 
     let (adapter, bytes) = (scene.config.clone().build().unwrap(), b"\n\xFF\0\r\n".repeat(99_999));
     let handle = scene.imsg.attach(ANN, name, &bytes);
-    let attachment =
-        Attachment { kind: MediaKind::Document, name: name.into(), size: None, handle };
+    let attachment = Attachment::new(MediaKind::Document, name.into(), None, handle);
     assert!(adapter.download(&attachment, bytes.len()).await.unwrap() == bytes);
     assert_eq!(
         adapter.download(&attachment, 9).await.unwrap_err().kind,
@@ -91,7 +90,10 @@ async fn files_cross_ssh_whatever_their_names() {
 
     let handle = scene.imsg.home().join("private").display().to_string();
     std::fs::write(&handle, "x").unwrap();
-    let failure = adapter.download(&Attachment { handle, ..attachment }, 9).await.unwrap_err();
+    let failure = adapter
+        .download(&Attachment::new(attachment.kind, attachment.name, attachment.size, handle), 9)
+        .await
+        .unwrap_err();
     assert_eq!((failure.kind, failure.certainty), (FailureKind::Permission, Certainty::NotPosted));
 }
 

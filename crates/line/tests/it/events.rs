@@ -62,8 +62,7 @@ async fn a_download_follows_no_redirect() {
     let second = FakeLine::start();
     let first = FakeServer::answering(redirect(&second.server.url()), Faults::default());
     let line = Config::new("token").api_url(first.url()).build().unwrap();
-    let file =
-        Attachment { kind: MediaKind::Image, name: "a".into(), size: None, handle: "5".into() };
+    let file = Attachment::new(MediaKind::Image, "a".into(), None, "5".into());
     let failure = line.download(&file, 99).await.unwrap_err();
     assert!(failure.to_string().contains("302"), "{failure}");
     assert!(second.faults.calls().is_empty());

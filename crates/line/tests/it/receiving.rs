@@ -22,7 +22,7 @@ async fn only_the_exact_body_that_was_signed_is_taken() {
         (r#"{"destination":"U0","events":[]}"#, "", 401),
     ] {
         let header = ("X-Line-Signature".parse().unwrap(), signature.parse().unwrap());
-        let request = WebhookRequest { headers: [header].into_iter().collect(), body: body.into() };
+        let request = WebhookRequest::new([header].into_iter().collect(), body.into());
         assert_eq!(bot.webhook_status(&request).await, expected, "{body} {signature}");
     }
     assert!(bot.post.events(None, None, 9).await.unwrap().is_empty());

@@ -90,7 +90,7 @@ async fn a_files_body_is_its_caption_only_if_it_has_another_name() {
         json!({ "msgtype": "m.image", "body": "look", "filename": "a.png", "url": url }),
     );
     assert_eq!(heard.texts().await, ["", "look"]);
-    let file = Attachment { kind: MediaKind::Image, name: "a.png".into(), size: None, handle: url };
+    let file = Attachment::new(MediaKind::Image, "a.png".into(), None, url);
     assert!(heard.events().await.iter().all(|event| event.attachments == [file.clone()]));
 }
 
@@ -99,7 +99,7 @@ async fn a_download_never_leaves_the_homeserver() {
     let (matrix, other) = (FakeMatrix::start(), FakeMatrix::start());
     matrix.redirect_downloads(other.server.url());
     for handle in [matrix.upload(b"file"), other.server.url()] {
-        let file = Attachment { kind: MediaKind::Document, name: "a".into(), size: None, handle };
+        let file = Attachment::new(MediaKind::Document, "a".into(), None, handle);
         let failure = matrix.adapter().download(&file, 99).await.unwrap_err();
         assert_eq!(failure.kind, FailureKind::Permission);
     }

@@ -100,11 +100,13 @@ async fn without_files_read_only_a_lost_share_is_unknown() {
 async fn a_download_is_not_led_to_another_server() {
     let (slack, other) = (FakeSlack::start(), FakeSlack::start());
     slack.act("D1", None, Act::Attach { name: "a", bytes: b"a" });
-    let at = |fake: &FakeSlack| Attachment {
-        kind: MediaKind::Document,
-        name: "a".into(),
-        size: None,
-        handle: format!("{}/files-pri/F0", fake.server.url()),
+    let at = |fake: &FakeSlack| {
+        Attachment::new(
+            MediaKind::Document,
+            "a".into(),
+            None,
+            format!("{}/files-pri/F0", fake.server.url()),
+        )
     };
     let adapter = slack.adapter();
     assert_eq!(adapter.download(&at(&slack), 9).await.unwrap(), "a");

@@ -10,7 +10,7 @@ const CHALLENGE: &str = r#"{"type":"url_verification","challenge":"abc"}"#;
 
 fn signed(seconds_off: i64, body: &str) -> WebhookRequest {
     let timestamp = (clock().now().as_millis() / 1000).saturating_add(seconds_off);
-    let mut request = WebhookRequest { body: body.to_owned().into(), ..WebhookRequest::default() };
+    let mut request = WebhookRequest::new(Default::default(), body.to_owned().into());
     request.headers.insert("x-slack-request-timestamp", timestamp.into());
     request.headers.insert("x-slack-signature", signature(timestamp, body).parse().unwrap());
     request
@@ -26,7 +26,7 @@ async fn only_a_fresh_signed_request_of_a_sane_size_is_read() {
         (signed(-310, CHALLENGE), 401, ""),
         (signed(310, CHALLENGE), 401, ""),
         (signed(i64::MAX, CHALLENGE), 401, ""),
-        (WebhookRequest { body: CHALLENGE.into(), ..signed(0, "{}") }, 401, ""),
+        (WebhookRequest::new(signed(0, "{}").headers, CHALLENGE.into()), 401, ""),
         (signed(0, &" ".repeat(MAX_WEBHOOK_BYTES + 1)), 413, ""),
         (signed(0, "token=MARKER&command=%2Fask"), 200, ""),
     ] {

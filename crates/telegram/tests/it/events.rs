@@ -70,7 +70,7 @@ async fn an_album_is_one_turn_across_a_kill() {
 async fn a_download_follows_no_redirect() {
     let (telegram, elsewhere) = (FakeTelegram::start(), FakeTelegram::start());
     let handle = telegram.upload("a", b"abc")["file_id"].as_str().unwrap().into();
-    let file = Attachment { kind: MediaKind::Document, name: "a".into(), size: None, handle };
+    let file = Attachment::new(MediaKind::Document, "a".into(), None, handle);
     assert_eq!(telegram.adapter().download(&file, 3).await.unwrap(), "abc");
     telegram.redirect_downloads(&elsewhere.server.url());
     let failure = telegram.adapter().download(&file, 100).await.unwrap_err();

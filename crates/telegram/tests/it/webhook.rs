@@ -15,7 +15,7 @@ fn request(secret: Option<&str>, body: String) -> WebhookRequest {
     let header = |secret: &str| {
         ("X-Telegram-Bot-Api-Secret-Token".parse().unwrap(), secret.parse().unwrap())
     };
-    WebhookRequest { headers: secret.map(header).into_iter().collect(), body: body.into() }
+    WebhookRequest::new(secret.map(header).into_iter().collect(), body.into())
 }
 
 #[tokio::test(start_paused = true)]

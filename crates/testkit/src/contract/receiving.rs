@@ -154,8 +154,8 @@ pub(super) async fn forged_webhooks_are_refused(bench: Bench) -> Proved {
         let reversed: Vec<_> = value.as_bytes().iter().rev().copied().collect();
         *value = reversed.try_into().map_err(|_| "a header cannot be reversed")?;
     }
-    let bare = WebhookRequest { body: genuine.body.clone(), ..WebhookRequest::default() };
-    let nonsense = WebhookRequest { body: b"\xFF{".as_slice().into(), ..WebhookRequest::default() };
+    let bare = WebhookRequest::new(Default::default(), genuine.body.clone());
+    let nonsense = WebhookRequest::new(Default::default(), b"\xFF{".as_slice().into());
     for (name, request) in
         [("garbled", garbled), ("missing", bare), ("missing, on nonsense,", nonsense)]
     {

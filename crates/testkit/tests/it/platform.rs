@@ -147,7 +147,7 @@ impl Subject for Platform {
             }
             Act::Attach { name, bytes } => {
                 let (kind, handle) = (MediaKind::Document, format!("{bytes:?}"));
-                event.attachments.push(Attachment { kind, name: name.into(), size: None, handle });
+                event.attachments.push(Attachment::new(kind, name.into(), None, handle));
                 Default::default()
             }
             Act::Edit { text } => (EventKind::Edited, text.into()),

@@ -35,7 +35,7 @@ async fn taken(heard: &Heard) -> Vec<Event> {
 }
 
 fn at(url: String) -> Attachment {
-    Attachment { kind: MediaKind::Document, name: "file".into(), size: None, handle: url }
+    Attachment::new(MediaKind::Document, "file".into(), None, url)
 }
 
 #[test]

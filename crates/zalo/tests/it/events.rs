@@ -29,12 +29,7 @@ async fn each_kind_of_message_is_read_under_old_and_new_names() {
         ("unsupported", json!({}), "", None),
     ] {
         let event = event(&zalo, &zalo.update(ANN, kind, content));
-        let file = file.map(|kind| Attachment {
-            kind,
-            name: "a.bin".into(),
-            size: None,
-            handle: url.into(),
-        });
+        let file = file.map(|kind| Attachment::new(kind, "a.bin".into(), None, url.into()));
         assert_eq!((&*event.text, event.attachments), (text, Vec::from_iter(file)), "{kind}");
     }
     for field in ["display_name", "name", "first_name"] {
@@ -87,7 +82,7 @@ async fn a_download_goes_to_no_other_server_directly_or_by_redirect() {
     let (zalo, other) = (FakeZalo::start(), FakeZalo::start());
     let elsewhere = other.host("a.jpg", b"not Zalo's");
     for handle in [zalo.redirect("a.jpg", &elsewhere), elsewhere] {
-        let photo = Attachment { kind: MediaKind::Image, name: "a.jpg".into(), size: None, handle };
+        let photo = Attachment::new(MediaKind::Image, "a.jpg".into(), None, handle);
         let failure = zalo.adapter().download(&photo, 999).await.unwrap_err();
         assert_eq!(failure.kind, FailureKind::Permission);
     }

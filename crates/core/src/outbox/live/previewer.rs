@@ -177,7 +177,7 @@ impl Outbox {
             let request = Request::new(at, &part, &account.state);
             let update = match messages.get(page) {
                 Some(message) => account.adapter.edit(request, message),
-                None if drafting => account.adapter.draft(request, record.id.unsigned_abs()),
+                None if drafting => account.adapter.show_draft(request, record.id.unsigned_abs()),
                 // After a preview that failed or is unknown, the rest is left to the final.
                 None if !job.progress.is_complete() => return Ok(Halt::Idle),
                 None => {
