@@ -1,5 +1,7 @@
 //! An event's stored form, and the pure rules for how its turn is claimed, released and ended.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::DropReason;
@@ -49,12 +51,11 @@ pub(super) struct Journal {
 }
 
 /// What becomes of an event whose process died during its turn.
-#[derive(Debug, PartialEq)]
 pub(super) enum AfterDeath {
     Resume,
     /// It is not the first time. Were it to resume at once, a process that keeps dying at its start
     /// would use up the attempts of every turn, whatever the cause.
-    BackOff,
+    ResumeOnceUpFor(Duration),
     Convict,
 }
 
@@ -78,7 +79,7 @@ impl Journal {
         self.error = Some("the process died during the turn".into());
         match (self.alone, std::mem::replace(&mut self.suspect, true)) {
             (true, _) => AfterDeath::Convict,
-            (false, true) => AfterDeath::BackOff,
+            (false, true) => AfterDeath::ResumeOnceUpFor(Backoff::TURN.delay(self.attempts)),
             (false, false) => AfterDeath::Resume,
         }
     }
@@ -175,7 +176,10 @@ mod tests {
             lives.push((alone, journal.died()));
         }
         use AfterDeath::*;
-        assert_eq!(lives, [(false, Resume), (false, BackOff), (true, Convict)]);
+        assert!(matches!(
+            lives[..],
+            [(false, Resume), (false, ResumeOnceUpFor(_)), (true, Convict)]
+        ));
         assert!(!Journal { attempts: 2, ..Journal::default() }.must_run_alone(3));
     }
 

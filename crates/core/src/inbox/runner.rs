@@ -85,12 +85,10 @@ impl Inbox {
             }
             match claim.journal.died() {
                 AfterDeath::Resume => {}
-                AfterDeath::BackOff => {
-                    let status = claim.journal.retry(now);
-                    return store
-                        .commit(vec![update(id, revision, status)].into())
-                        .await
-                        .map(|_| None);
+                AfterDeath::ResumeOnceUpFor(time) => {
+                    if let Some(left) = time.checked_sub(server.started.elapsed()) {
+                        return Ok(Some(now + left + Duration::from_millis(1)));
+                    }
                 }
                 AfterDeath::Convict => {
                     let (turn, journal) = self.turn_for(server, claim, Vec::new());

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -25,6 +26,7 @@ pub(crate) struct Server {
     pub(super) stopping: CancellationToken,
     /// Every turn holds this for reading, except one that has to run alone.
     pub(super) company: Arc<RwLock<()>>,
+    pub(super) started: Instant,
     presence: Presence,
 }
 
@@ -35,7 +37,8 @@ impl Server {
         presence: Presence,
         stopping: CancellationToken,
     ) -> Arc<Self> {
-        Arc::new(Self { handler, allow, stopping, company: Arc::default(), presence })
+        let (company, started) = (Arc::default(), Instant::now());
+        Arc::new(Self { handler, allow, stopping, company, started, presence })
     }
 
     /// Checks that there is something to serve, and that the allow-list means one thing.

@@ -260,7 +260,7 @@ async fn a_message_that_arrives_just_as_a_turn_ends_waits_for_nothing_more() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_burst_of_quick_deaths_convicts_no_event() {
+async fn a_process_that_keeps_dying_at_its_start_convicts_no_event() {
     let (rig, platform) = (Rig::new(), Scripted::new());
     platform.say("a", "ann", "innocent");
     let start = async || {
@@ -273,8 +273,9 @@ async fn a_burst_of_quick_deaths_convicts_no_event() {
     };
     for _ in 0..20 {
         let post = start().await;
-        sleep(secs(1) / 10).await;
+        sleep(secs(1) / 2).await;
         rig.kill(post).await;
+        sleep(secs(300)).await;
     }
     let _post = start().await;
     eventually(|| !platform.visible("a").is_empty()).await;
