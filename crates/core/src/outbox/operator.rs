@@ -51,11 +51,15 @@ pub(crate) async fn operate(
                 let advice = "this stream has no whole text to retry, so send it again";
                 return Err(Error::WrongState { id, state, advice });
             }
+            let interruption = (progress.fault.clone())
+                .filter(|_| intent.stream.as_ref().is_some_and(|it| !it.concluded));
             // One that was set aside as unreadable, and can now be read, carries on where it was.
             if had_ended || was_open || verb != Verb::Retry {
                 (progress.apply(verb, intent.revises.is_some(), now + engine.settings.expiry))
                     .map_err(|advice| Error::WrongState { id, state, advice })?;
             }
+            // Sending the rest of an interrupted text does not make it whole.
+            progress.fault = interruption.or(progress.fault);
             if had_ended && progress.end.is_none() {
                 lane = lane_of(&lane.account, &intent.to.conversation);
                 if let Some(time) = progress.scheduled.filter(|&time| time > now) {

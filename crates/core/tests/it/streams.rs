@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chatpost::{
     Allow, Answer, Capability, Chatpost, Chunk, Error, FailureKind, LivePhase, MessageState,
-    Outgoing, Payload, SendContext, SendOutcome, Suppression, Turn, TurnError, Verdict,
+    Outgoing, Payload, Resolution, SendContext, SendOutcome, Suppression, Turn, TurnError, Verdict,
 };
 use chatpost_testkit::{ACCOUNT, Fault, Mishap, Op, Rig, Scripted, eventually, to, trickle};
 use tokio::time::{Instant, sleep};
@@ -403,4 +403,20 @@ async fn a_stream_that_errs_fails_its_turn_and_the_next_attempt_has_its_preview(
         assert_eq!(platform.visible("a"), expected, "{second}");
         assert_eq!(platform.faults.count(Op::Send), expected.len().max(1), "{second}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_stream_is_not_sent_once_its_doubt_is_resolved() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let post = rig.start(platform.adapter().limit(16)).await;
+    let context = previewing(&post, &platform).await;
+    // The note no longer fits the preview, and so is a post of its own.
+    platform.faults.on(Op::Send).inject(Fault::Before(Mishap::Reset));
+    drop(context);
+    sleep(secs(60)).await;
+    let held = post.messages(Some(MessageState::UnknownAfterSend), None, 1).await.unwrap();
+    post.resolve(held[0].id, Resolution::NotSent).await.unwrap();
+    post.drain().await.unwrap();
+    assert_eq!(platform.visible("a"), ["draft", "[interrupted]"]);
+    assert_eq!(states(&post).await, [MessageState::PartialFailed]);
 }
