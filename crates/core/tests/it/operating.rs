@@ -171,3 +171,22 @@ async fn a_guest_is_told_of_its_outcome_and_does_not_wait_for_its_next_look() {
     guest.send(to("a").plain("x")).await.unwrap().into_result().unwrap();
     assert!(asked.elapsed() < Duration::from_millis(2260), "{:?}", asked.elapsed());
 }
+
+#[tokio::test]
+async fn a_deep_backlog_is_counted_and_listed_like_a_shallow_one() {
+    let (rig, platform) = (Rig::new(), Scripted::new());
+    let builder = rig.builder().delivers(Delivers::Nothing);
+    let post = builder.account(ACCOUNT, platform.adapter()).start().await.unwrap();
+    post.enqueue(to("a").plain("gone")).await.unwrap().cancel().await.unwrap();
+    for (more, queued) in [(3, 3), (10_000, 10_003)] {
+        post.enqueue_all((0..more).map(|n| to(&(9 - n % 10).to_string()).plain(n.to_string())))
+            .await;
+        let depths = &post.status().await.unwrap()[0].outbox;
+        assert_eq!(
+            Vec::from_iter(depths.iter().map(|it| (&*it.state, it.count))),
+            [("queued", queued)]
+        );
+        let listed = post.messages(Some(MessageState::Queued), None, 3).await.unwrap();
+        assert_eq!(Vec::from_iter(listed.iter().map(|it| it.text())), ["0", "1", "2"]);
+    }
+}

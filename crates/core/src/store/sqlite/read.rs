@@ -53,7 +53,7 @@ pub(super) fn list(db: &Connection, book: Book, filter: &Filter) -> Result<Vec<R
     let query = match filter.state.as_ref().map(|state| sql::whereabouts(book, state)) {
         Some(Whereabouts::Rare) => sql.list_rare,
         // The lanes have to be sorted for each page, which a deep backlog makes dearer than a scan.
-        Some(Whereabouts::Lanes) if !db.prepare_cached(sql.many_open)?.exists([])? => sql.list_open,
+        Some(Whereabouts::Lanes) if !has_deep_backlog(db, book)? => sql.list_open,
         _ => sql.list,
     };
     db.prepare_cached(query)?
@@ -71,7 +71,13 @@ pub(super) fn depths(db: &Connection, book: Book) -> Result<Vec<Depth>> {
             oldest: time(row, 3)?,
         })
     };
-    db.prepare_cached(sql::of(book).depths)?.query_map([], depth)?.collect()
+    let sql = sql::of(book);
+    let query = if has_deep_backlog(db, book)? { sql.depths_of_many } else { sql.depths };
+    db.prepare_cached(query)?.query_map([], depth)?.collect()
+}
+
+fn has_deep_backlog(db: &Connection, book: Book) -> Result<bool> {
+    db.prepare_cached(sql::of(book).many_open)?.exists([])
 }
 
 pub(super) fn value(

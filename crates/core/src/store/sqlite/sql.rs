@@ -25,6 +25,8 @@ pub(super) struct Statements {
     pub(super) list_open: &'static str,
     pub(super) many_open: &'static str,
     pub(super) depths: &'static str,
+    /// Reads the rows in the order that they are stored, and not by lane.
+    pub(super) depths_of_many: &'static str,
     pub(super) aged_bodies: &'static str,
     pub(super) aged_records: &'static str,
     pub(super) delete: &'static str,
@@ -91,6 +93,9 @@ macro_rules! statements {
                 " WHERE standing < 2 AND standing = 0 LIMIT 1 OFFSET 10000"),
             depths: concat!("SELECT account, state, count(*), min(created) FROM ", $book,
                 " WHERE standing < 2 GROUP BY account, state ORDER BY account, state"),
+            depths_of_many: concat!("SELECT account, state, count(*), min(created) FROM ", $book,
+                " NOT INDEXED WHERE standing < 2 AND id >= (SELECT min(+id) FROM ", $book,
+                " WHERE standing < 2) GROUP BY account, state ORDER BY account, state"),
             aged_bodies: aged!($book, "_body b CROSS JOIN ", $book,
                 " r ON r.id = b.id WHERE b.id > ?1 ORDER BY b.id LIMIT ?3"),
             aged_records: aged!($book, " r WHERE r.id > ?1 ORDER BY r.id LIMIT ?3"),
