@@ -26,7 +26,7 @@ pub(crate) struct Invites {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct Invite {
-    room: String,
+    pub(crate) room: String,
     from: String,
 }
 

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod api;
+mod chores;
 mod config;
 mod decode;
 mod errors;

@@ -4,7 +4,7 @@
 //! belongs to the profile's identity, which ends with each token, and would take with it whatever
 //! was said while the token was being replaced.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,17 +14,20 @@ use chatpost::{Failure, FailureKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::api::{Api, Page, parse};
-use crate::invites::{Invite, Invites};
+use crate::chores::{Chore, Chores, Gap};
+use crate::errors;
+use crate::invites::Invites;
 use crate::timeline::Reader;
 
 const POLL_WAIT: Duration = Duration::from_secs(25);
 /// How much longer than expected a poll may take before the connection counts as dead.
 const GRACE: Duration = Duration::from_secs(20);
 const TIMELINE_LIMIT: usize = 50;
-/// After this many failed connections, a step that one room or event can make fail is gone without.
+/// After this many failures in a row, a step that one room or event can make fail is gone without.
 const PATIENCE: u32 = 3;
 
 pub(crate) struct Receiver {
@@ -37,28 +40,11 @@ pub(crate) struct Receiver {
     wait: Duration,
 }
 
-/// Stored with each batch. Chores are done before the next sync, so live events wait behind a gap.
+/// Stored with each batch.
 #[derive(Default, Serialize, Deserialize)]
 struct Position {
     since: Option<String>,
-    chores: VecDeque<Chore>,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Chore {
-    Join(Invite),
-    Fill(Gap),
-}
-
-/// The events of a room between two positions.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Gap {
-    room: String,
-    from: String,
-    to: String,
-    /// The first event of its newest page, once all before that is another chore's.
-    read_before: Option<String>,
+    chores: Chores,
 }
 
 #[derive(Deserialize)]
@@ -96,10 +82,8 @@ impl Receiver {
         let stored = context.state.get(&key).await?.map(|it| serde_json::from_str(&it));
         let mut position: Position = stored.transpose().map_err(unreadable)?.unwrap_or_default();
         let invites = Invites::new(&bot, context.allowed.clone());
-        for join in invites.now_welcome(&context.state).await?.into_iter().map(Chore::Join) {
-            if !position.chores.contains(&join) {
-                position.chores.push_back(join);
-            }
+        for invite in invites.now_welcome(&context.state).await? {
+            position.chores.join(invite);
         }
         let patient = context.failures < PATIENCE;
         let reader = Reader::new(api.clone(), bot, context);
@@ -109,6 +93,7 @@ impl Receiver {
     async fn poll(&mut self) -> Result<Sync, Failure> {
         // The first poll does not wait, so that the connection's health is known at once.
         let wait = std::mem::replace(&mut self.wait, POLL_WAIT);
+        let wait = self.position.chores.next_in().map_or(wait, |next| next.min(wait));
         let (limit, timeout) = match self.position.since {
             // It may be the answer's size that fails. What is left out is read as a gap.
             Some(_) if !self.patient => (1, TRANSFER_TIMEOUT),
@@ -132,33 +117,41 @@ impl Receiver {
 
     /// Says whether the position is worth storing. An idle server's moves too.
     async fn sync(&mut self, batch: &mut Batch) -> Result<bool, Failure> {
+        // A join that is still to be tried may be what the earlier connections failed on.
+        let chores_tried = self.position.chores.next_in() != Some(Duration::ZERO);
         let Sync { next_batch, rooms } = self.poll().await?;
+        self.patient |= chores_tried;
         let since = self.position.since.replace(next_batch.clone());
         let eventful = since.is_none() || !rooms.join.is_empty() || !rooms.invite.is_empty();
         let gap = |room| {
-            let (from, to) = (since.clone()?, next_batch.clone());
-            Some(Chore::Fill(Gap { room, from, to, read_before: None }))
+            Some(Gap { room, from: since.clone()?, to: next_batch.clone(), read_before: None })
         };
 
-        // A first start answers no history.
-        for (room, Room { timeline, .. }) in rooms.join.into_iter().filter(|_| since.is_some()) {
+        for (room, Room { timeline, .. }) in rooms.join {
+            // A first start answers no history.
+            let Some(gap) = gap(room) else { break };
             // The timeline of a room that was just joined reaches back before `since`.
-            if timeline.limited
-                || timeline.events.iter().any(|it| self.reader.is_own_membership(&parse(it)))
-            {
-                self.position.chores.extend(gap(room));
-            } else {
-                self.reader.read(&room, &timeline.events, self.patient, batch).await?;
+            let follows_on = !timeline.limited
+                && !self.position.chores.any_in(&gap.room)
+                && !timeline.events.iter().any(|it| self.reader.is_own_membership(&parse(it)));
+            if follows_on {
+                let began = Instant::now();
+                match self.read(&gap.room, &timeline.events, batch).await {
+                    Ok(()) => continue,
+                    Err(failure) => self.pass_over(&gap.room, failure, began)?,
+                }
             }
+            self.position.chores.fill_last(gap);
         }
         for (room, Room { invite_state, .. }) in rooms.invite {
             if let Some(invite) = self.invites.consider(&room, &invite_state.events, batch) {
+                self.position.chores.join(invite);
                 // People write as soon as they have invited.
-                self.position.chores.push_back(Chore::Join(invite));
-                self.position.chores.extend(gap(room));
+                if let Some(gap) = gap(room) {
+                    self.position.chores.fill_last(gap);
+                }
             }
         }
-        self.patient = true;
         Ok(eventful)
     }
 
@@ -166,7 +159,7 @@ impl Receiver {
     ///
     /// It pages backwards, so that every request has `from` as its bound. Synapse pages by depth in
     /// the room, and forwards from an event that came late it would go through old history again.
-    async fn fill(&mut self, gap: Gap, batch: &mut Batch) -> Result<(), Failure> {
+    async fn fill(&mut self, gap: &Gap, batch: &mut Batch) -> Result<(), Failure> {
         let query = [("dir", Some("b")), ("from", Some(&*gap.to)), ("to", Some(&*gap.from))];
         let Page { mut chunk, end } = match self.api.history(&gap.room, &query).await {
             Err(failure) if failure.is_permanent() => {
@@ -180,14 +173,60 @@ impl Receiver {
         // A page that has shifted since it was put off is put off again.
         let is_next = first.is_some() && first == gap.read_before;
         let Some(end) = end.filter(|end| !is_next && *end != gap.to && *end != gap.from) else {
-            return self.reader.read(&gap.room, &chunk, self.patient, batch).await;
+            return self.read(&gap.room, &chunk, batch).await;
         };
         let older = Gap { to: end, read_before: None, ..gap.clone() };
         if first.is_some() {
-            self.position.chores.push_front(Chore::Fill(Gap { read_before: first, ..gap }));
+            self.position.chores.fill_first(Gap { read_before: first, ..gap.clone() });
         }
-        self.position.chores.push_front(Chore::Fill(older));
+        self.position.chores.fill_first(older);
         Ok(())
+    }
+
+    /// Adds all of these events to `batch`, or none.
+    async fn read(
+        &mut self,
+        room: &str,
+        events: &[Box<RawValue>],
+        batch: &mut Batch,
+    ) -> Result<(), Failure> {
+        let patient = self.position.chores.failures(room) < PATIENCE;
+        let read = self.reader.read(room, events, patient).await?;
+        batch.events.extend(read.events);
+        batch.state.extend(read.state);
+        Ok(())
+    }
+
+    /// Lets the other rooms go on. If it is the server that fails, the next sync shows that.
+    fn pass_over(&mut self, room: &str, failure: Failure, began: Instant) -> Result<(), Failure> {
+        if errors::stops_everything(&failure) {
+            return Err(failure);
+        }
+        self.position.chores.rest(room, began.elapsed());
+        if self.position.chores.failures(room).is_power_of_two() {
+            tracing::warn!("messages in {room:?} wait until it can be read: {failure}");
+        }
+        Ok(())
+    }
+
+    /// Says whether there was one that could be done.
+    async fn do_chore(&mut self, batch: &mut Batch) -> Result<bool, Failure> {
+        let began = Instant::now();
+        match self.position.chores.take() {
+            Some(Chore::Join(invite)) => {
+                batch.state.push(self.invites.accept(&self.api, &invite, self.patient).await?);
+            }
+            Some(Chore::Fill(gap)) => {
+                if let Err(failure) = self.fill(&gap, batch).await {
+                    self.pass_over(&gap.room, failure, began)?;
+                    self.position.chores.fill_first(gap);
+                    return Ok(false);
+                }
+                self.position.chores.recovered(&gap.room);
+            }
+            None => return Ok(false),
+        }
+        Ok(true)
     }
 }
 
@@ -196,15 +235,9 @@ impl Source for Receiver {
     async fn next(&mut self) -> Result<Option<Batch>, Failure> {
         let mut batch = Batch::default();
         self.reader.begin_batch();
-        match self.position.chores.pop_front() {
-            Some(Chore::Join(invite)) => {
-                batch.state.push(self.invites.accept(&self.api, &invite, self.patient).await?);
-            }
-            Some(Chore::Fill(gap)) => self.fill(gap, &mut batch).await?,
-            None if self.sync(&mut batch).await? => {}
-            None => return Ok(Some(batch)),
+        if self.do_chore(&mut batch).await? || self.sync(&mut batch).await? {
+            batch.state.push(StateChange::put(&self.key, json!(self.position).to_string()));
         }
-        batch.state.push(StateChange::put(&self.key, json!(self.position).to_string()));
         Ok(Some(batch))
     }
 

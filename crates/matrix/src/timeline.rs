@@ -51,14 +51,14 @@ impl Reader {
         event["type"] == "m.room.member" && event["state_key"] == self.bot
     }
 
-    /// Adds a room's events to `batch`. Unless `patient`, it goes on without a subject that fails.
+    /// Some events of a room. Unless `patient`, it goes on without a subject that fails.
     pub(crate) async fn read(
         &mut self,
         room: &str,
         events: &[Box<RawValue>],
         patient: bool,
-        batch: &mut Batch,
-    ) -> Result<(), Failure> {
+    ) -> Result<Batch, Failure> {
+        let mut batch = Batch::default();
         for raw in events {
             let mut event = parse(raw);
             match event["type"].as_str() {
@@ -87,7 +87,7 @@ impl Reader {
             }
             batch.events.push(Incoming::new(event.to_string()));
         }
-        Ok(())
+        Ok(batch)
     }
 
     fn members_changed(&mut self, room: &str, event: &Value) {

@@ -54,3 +54,21 @@ async fn a_room_that_cannot_be_joined_does_not_keep_the_bot_from_listening() {
     eventually(|| matrix.has_joined("!far")).await;
     assert!(!matrix.has_joined("!withdrawn"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_join_that_keeps_failing_is_put_off_beside_a_room_that_cannot_be_read() {
+    let (_rig, matrix, post, _heard) = listening().await;
+    for room in [DIRECT, "!far"] {
+        matrix
+            .faults
+            .on(Op::Other)
+            .in_chat(room)
+            .always()
+            .inject(Fault::Before(Mishap::ServerError));
+    }
+    matrix.say(DIRECT, ANN, "hi");
+    matrix.invite("!far", ANN);
+    tokio::time::sleep(crate::secs(600)).await;
+    let joins = matrix.faults.calls().iter().filter(|call| call.chat == "!far").count();
+    assert!(joins < 6 && !crate::health(&post).is_deaf(), "{joins} requests");
+}

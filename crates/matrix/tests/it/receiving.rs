@@ -135,22 +135,63 @@ async fn a_proxys_404_does_not_close_a_gap() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_room_that_keeps_failing_holds_the_others_up_and_nothing_is_lost() {
-    let (_rig, matrix, post, heard) = listening().await;
-    matrix
-        .faults
-        .on(Op::LookUp)
-        .in_chat(DIRECT)
-        .always()
-        .inject(Fault::Before(Mishap::ServerError));
-    say_many(&matrix);
-    eventually(|| health(&post).is_deaf()).await;
-    matrix.say(GROUP, ANN, &format!("{BOT}: waiting"));
-    assert!(heard.events().await.is_empty());
+async fn a_room_that_keeps_failing_waits_alone_and_loses_nothing() {
+    // Its history, and its members.
+    for op in [Op::LookUp, Op::Other] {
+        for mishap in [Mishap::ServerError, Mishap::Hang] {
+            let (rig, matrix, mut post, heard) = listening().await;
+            matrix.faults.on(op).in_chat(DIRECT).always().inject(Fault::Before(mishap));
+            let mut waiting = if op == Op::LookUp { say_many(&matrix) } else { Vec::new() };
+            let mut expected = Vec::new();
+            for round in 0..3 {
+                waiting.push(format!("waiting {round}"));
+                matrix.say(DIRECT, ANN, &format!("waiting {round}"));
+                expected.push(format!("heard {round}"));
+                matrix.say(GROUP, ANN, &format!("{BOT}: heard {round}"));
+                heard.count(expected.len()).await;
+                assert_eq!(heard.texts().await, expected, "{op:?}");
+                assert_eq!(health(&post), ReceiveHealth::Live);
+                if round == 1 {
+                    rig.kill(post).await;
+                    post = heard.start(&rig, &matrix, Allow::anyone()).await;
+                }
+            }
 
-    matrix.faults.clear();
-    heard.count(121).await;
-    assert!(heard.texts().await.contains(&"waiting".into()));
+            matrix.faults.clear();
+            expected.extend(waiting);
+            heard.count(expected.len()).await;
+            assert_eq!(heard.texts().await, expected, "{op:?}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_room_is_asked_for_sparingly_however_busy_the_others_are() {
+    let (logs, (_rig, matrix, _post, heard)) = (Logs::capture(), listening().await);
+    let broken = Fault::Before(Mishap::ServerError);
+    matrix.faults.on(Op::LookUp).in_chat(DIRECT).always().inject(broken);
+    say_many(&matrix);
+    for _ in 0..20 {
+        matrix.say(GROUP, ANN, &format!("{BOT}: busy"));
+        sleep(secs(3)).await;
+    }
+    assert!((5..=7).contains(&matrix.faults.count(Op::LookUp)));
+    assert_eq!(heard.events().await.len(), 20);
+    assert!(logs.text().contains("messages in \"!direct\" wait"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_with_a_gap_open_shows_in_the_health() {
+    let (_rig, matrix, post, _heard) = listening().await;
+    matrix.faults.on(Op::LookUp).always().inject(Fault::Before(Mishap::ServerError));
+    say_many(&matrix);
+    eventually(|| matrix.faults.count(Op::LookUp) > 0).await;
+    matrix.faults.on(Op::Receive).always().inject(Fault::Before(Mishap::Hang));
+    eventually(|| health(&post).is_deaf()).await;
+    for _ in 0..60 {
+        sleep(secs(10)).await;
+        assert!(health(&post).is_deaf());
+    }
 }
 
 #[tokio::test(start_paused = true)]
