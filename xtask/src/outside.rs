@@ -3,16 +3,14 @@
 //! The projects are in `tests/outside`. They have no lock file, so they get the newest of each
 //! dependency.
 
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use xshell::{Shell, cmd};
 
 use crate::cargo;
-use crate::workspace::{CORE, Workspace};
+use crate::workspace::{CORE, Package, Workspace};
 
 const CLI: &str = "chatpost-cli";
 const PACKAGED_FILES: [&str; 3] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
@@ -37,13 +35,15 @@ pub(crate) enum Step {
 
 /// Runs these steps, or all of them.
 pub(crate) fn run(checkout: &Shell, steps: &[Step]) -> Result<()> {
-    let target = Workspace::read(checkout)?.target.join("outside");
+    let Workspace { packages, target } = Workspace::read(checkout)?;
+    let crates = Vec::from_iter(packages.into_iter().filter(Package::is_published));
+    let target = target.join("outside");
     let (folder, shell) = (tempfile::tempdir()?, Shell::new()?);
     shell.change_dir(folder.path());
     shell.set_var("CARGO_TARGET_DIR", &target);
     shell.set_var("CARGO_INCREMENTAL", "0");
     shell.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
-    let crates = lay_out(checkout, &shell, &target)?;
+    lay_out(checkout, &shell, &crates, &target)?;
 
     let wanted = |step| steps.is_empty() || steps.contains(&step);
     if wanted(Step::Git) {
@@ -56,7 +56,9 @@ pub(crate) fn run(checkout: &Shell, steps: &[Step]) -> Result<()> {
         bot_and_cli(&shell, &["--git", &url, CLI])?;
     }
     if wanted(Step::Packaged) {
-        bot_and_cli(&shell, &["--path", "packaged/chatpost-cli"])?;
+        // The bot's build has just locked the newest versions. Asking a mirror of the registry
+        // again could get an index that lacks one of them.
+        bot_and_cli(&shell, &["--locked", "--path", "packaged/chatpost-cli"])?;
     }
     if wanted(Step::App) {
         cargo(&shell, "test -p app -p chatpost-acme --test it --test acme").run()?;
@@ -67,33 +69,8 @@ pub(crate) fn run(checkout: &Shell, steps: &[Step]) -> Result<()> {
     Ok(())
 }
 
-#[derive(Deserialize)]
-struct Crate {
-    name: String,
-    version: String,
-    manifest_path: PathBuf,
-    features: BTreeMap<String, Vec<String>>,
-    /// `None` if it may be published anywhere.
-    publish: Option<Vec<String>>,
-}
-
-impl Crate {
-    fn feature_flags(&self) -> impl Iterator<Item = String> {
-        let features = self.features.keys().filter(|it| *it != "default");
-        features.map(|feature| format!("--features={}/{feature}", self.name))
-    }
-}
-
-/// Copies the projects to `shell`'s folder, and gives the crates that it unpacks beside them.
-fn lay_out(checkout: &Shell, shell: &Shell, target: &Path) -> Result<Vec<Crate>> {
-    #[derive(Deserialize)]
-    struct Metadata {
-        packages: Vec<Crate>,
-    }
-    let metadata = cargo(checkout, "metadata --format-version 1 --no-deps").read()?;
-    let mut crates = serde_json::from_str::<Metadata>(&metadata)?.packages;
-    crates.retain(|it| it.publish.is_none());
-
+/// Copies the projects to `shell`'s folder, and unpacks the crates beside them.
+fn lay_out(checkout: &Shell, shell: &Shell, crates: &[Package], target: &Path) -> Result<()> {
     let projects = checkout.current_dir().join("tests/outside/.");
     cmd!(shell, "cp -Rp {projects} .").run()?;
     for (readme, file) in SNIPPETS {
@@ -108,17 +85,16 @@ fn lay_out(checkout: &Shell, shell: &Shell, target: &Path) -> Result<Vec<Crate>>
     let package = "package --workspace --no-verify --allow-dirty --quiet --target-dir";
     cargo(checkout, package).arg(target).run()?;
     let mut manifest = shell.read_file("Cargo.toml")?;
-    for it in &crates {
+    for it in crates {
         unpack(shell, it, target)?;
         manifest += &format!("{0} = {{ path = \"packaged/{0}\" }}\n", it.name);
     }
     shell.write_file("Cargo.toml", manifest)?;
-    crate::new_channel::run(shell, "acme")?;
-    Ok(crates)
+    crate::new_channel::run(shell, "acme")
 }
 
-fn unpack(shell: &Shell, it: &Crate, target: &Path) -> Result<()> {
-    let Crate { name, version, manifest_path, .. } = it;
+fn unpack(shell: &Shell, it: &Package, target: &Path) -> Result<()> {
+    let Package { name, version, manifest_path, .. } = it;
     let archive = target.join(format!("package/{name}-{version}.crate"));
     let folder = shell.create_dir(format!("packaged/{name}"))?;
     cmd!(shell, "tar -xzf {archive} -C {folder} --strip-components 1").quiet().run()?;
@@ -168,7 +144,7 @@ fn bot_and_cli(shell: &Shell, source: &[&str]) -> Result<()> {
 
 /// Each library is checked bare, and the core with each feature alone. Each feature of the CLI is
 /// checked beside all of the others' features, so that cargo checks their dependencies only once.
-fn features(shell: &Shell, crates: &[Crate]) -> Result<()> {
+fn features(shell: &Shell, crates: &[Package]) -> Result<()> {
     let check = || cargo(shell, "check --quiet --no-default-features");
     let (cli, libraries): (Vec<_>, Vec<_>) = crates.iter().partition(|it| it.name == CLI);
     let mut everything = vec![format!("--package={CLI}")];

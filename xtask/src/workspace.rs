@@ -1,5 +1,6 @@
 //! What cargo knows about the workspace.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -18,8 +19,12 @@ pub(crate) struct Workspace {
 #[derive(Deserialize)]
 pub(crate) struct Package {
     pub(crate) name: String,
-    manifest_path: PathBuf,
+    pub(crate) version: String,
+    pub(crate) manifest_path: PathBuf,
     pub(crate) dependencies: Vec<Dependency>,
+    features: BTreeMap<String, Vec<String>>,
+    /// `None` if it may be published anywhere.
+    publish: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +52,16 @@ impl Workspace {
 }
 
 impl Package {
+    pub(crate) fn is_published(&self) -> bool {
+        self.publish.is_none()
+    }
+
+    /// The flag for each feature but `default`.
+    pub(crate) fn feature_flags(&self) -> impl Iterator<Item = String> {
+        let features = self.features.keys().filter(|it| *it != "default");
+        features.map(|feature| format!("--features={}/{feature}", self.name))
+    }
+
     /// Every package under `crates` is a channel, but for the core, the test kit and the CLI.
     pub(crate) fn channel(&self) -> Option<&str> {
         let under_crates =

@@ -47,7 +47,7 @@ mod tests {
     #[test]
     fn each_rule_catches_its_breach() {
         let dependency = |name, features: &[&str], kind: Option<&str>| json!({ "name": name, "features": features, "kind": kind, "optional": false, "uses_default_features": false });
-        let package = |name, dependencies| json!({ "name": name, "manifest_path": "/crates/x/Cargo.toml", "dependencies": dependencies });
+        let package = |name, dependencies| json!({ "name": name, "version": "0.1.0", "manifest_path": "/crates/x/Cargo.toml", "features": {}, "dependencies": dependencies });
         let packages = [
             package("chatpost", vec![dependency("chatpost-good", &[], Some("dev"))]),
             package(
