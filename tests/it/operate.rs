@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use chatpost::FailureKind;
 use chatpost_telegram::fake::{FakeTelegram, TOKEN, USERNAME};
-use chatpost_testkit::{Fault, Mishap, Op, eventually};
+use chatpost_testkit::{Fault, Mishap, Op, eventually, secs};
 use chatpost_tests::{Home, client, free_address, until};
 use serde_json::{Value, json};
 
@@ -76,6 +76,20 @@ async fn an_event_that_the_allow_list_dropped_is_answered_once_its_sender_is_all
     assert!(run(&home, "inbox purge 1").await.err.contains("once its turn has ended"));
     let _run = home.spawn(&["run", "--allow", "5", "--", "cat"]);
     eventually(|| telegram.visible(5) == ["hi"]).await;
+}
+
+#[tokio::test]
+async fn a_rate_limit_is_noted_in_the_status_and_is_no_warning() {
+    let (home, telegram) = with_telegram();
+    assert_eq!(field(&home, "status", "rate_limited_until").await, [Value::Null]);
+    telegram.faults.on(Op::Send).inject(Fault::Before(Mishap::RateLimit(secs(3600))));
+    home.run(&["send", "--no-wait", "tg:9", "later"]).await;
+    let _run = home.spawn(&["run"]);
+    until(async || field(&home, "status", "rate_limited_until").await[0].is_string()).await;
+
+    let status = run(&home, "status").await;
+    assert!(status.out.contains("note: tg is waiting out a rate limit until 2"), "{}", status.out);
+    assert_eq!(status.code, 0);
 }
 
 #[tokio::test]

@@ -65,5 +65,8 @@ pub use handle::{AccountHealth, AccountStatus, Builder, Chatpost, SendContext};
 pub use inbox::{
     Allow, Answer, Choice, DropReason, EventEntry, ReceiveContext, ReceiveHealth, Turn, TurnError,
 };
-pub use outbox::{Delivery, LivePhase, MessageEntry, Missed, OutcomeStream, Resolution, StepEntry};
+pub use outbox::{
+    Delivery, LivePhase, MessageEntry, Missed, OutcomeStream, Resolution, StepAction, StepEntry,
+    StepStatus,
+};
 pub use runtime::{AccountOptions, Delivers, OnUnknown, Outgoing, Overlap, Verdict};

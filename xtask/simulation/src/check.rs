@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chatpost::{
     Chatpost, Error, EventEntry, EventState, LivePhase, MessageEntry, MessageId, MessageState,
+    StepAction,
 };
 
 use crate::host::Host;
@@ -247,7 +248,7 @@ impl Judge<'_> {
         let there = self.words_there(text);
         let was_refused = ledger.refused.iter().any(|it| it.contains(&text[..3]) || it.contains('…'))
             // An anchor gives up rather than litter the chat.
-            || entry.steps.iter().any(|step| step.action == "anchor" && step.attempts >= 10);
+            || entry.steps.iter().any(|step| step.action == StepAction::Anchor && step.attempts >= 10);
         let too_late = ledger.clock_set_forward > 86_000;
         let excused = match state {
             Sent => true,

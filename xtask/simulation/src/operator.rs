@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chatpost::{EventState, MessageState, Resolution};
+use chatpost::{EventState, MessageState, Resolution, StepStatus};
 use tokio::time::sleep;
 
 use crate::check::Listing;
@@ -60,12 +60,15 @@ pub(crate) async fn mend_all(world: &World, listing: &Listing) -> bool {
         if world.ledger.lock().revisions.iter().any(|it| it.original == message.id) {
             continue;
         }
-        let unknown = message.steps.iter().filter(|step| step.state == "unknown");
+        let unknown = message.steps.iter().filter(|step| step.state == StepStatus::Unknown);
         let done = match message.state {
             // With one part in doubt, and none missing, it is plain whether that one is there.
             MessageState::UnknownAfterSend
                 if unknown.count() == 1
-                    && message.steps.iter().all(|it| matches!(it.state, "done" | "unknown")) =>
+                    && message
+                        .steps
+                        .iter()
+                        .all(|it| matches!(it.state, StepStatus::Done | StepStatus::Unknown)) =>
             {
                 let shown = crate::check::shown(world);
                 let whole = message

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use chatpost::store::Book;
 use chatpost::{
     AccountId, ChatId, Chatpost, Delivers, Error, MessageEntry, MessageId, MessageState,
     Resolution, StepEntry, Timestamp,
@@ -155,7 +154,8 @@ async fn show(post: &Chatpost, args: Show) -> Result<Exit> {
     write_facts(out, &facts)?;
     let row = |step: &StepEntry| {
         let (attempts, error) = (step.attempts.to_string(), or_blank(step.failure.as_ref()));
-        vec![or_blank(number(step)), step.action.into(), step.state.into(), attempts, error]
+        let (action, state) = (step.action.to_string(), step.state.to_string());
+        vec![or_blank(number(step)), action, state, attempts, error]
     };
     let header = ["PART", "ACTION", "STATE", "ATTEMPTS", "ERROR"];
     writeln!(out, "\n{}", table(&header, entry.steps.iter().map(row)))?;
@@ -189,9 +189,9 @@ async fn drain(setup: Setup, timeout: Option<Duration>) -> Result<Exit> {
     }
 
     let (health, mut exit) = (post.health(), Exit::Success);
-    for depth in post.depths(Book::Outbox).await? {
-        let (account, count, state) = (&depth.account, depth.count, &depth.state);
-        if !matches!(state.parse(), Ok(MessageState::Queued | MessageState::Sending)) {
+    for depth in post.message_depths().await? {
+        let (account, count, state) = (&depth.account, depth.count, depth.state);
+        if !matches!(state, MessageState::Queued | MessageState::Sending) {
             tell(&format!(
                 "{account}: {count} {state}; see `chatpost outbox list --state {state}`"
             ));

@@ -1,9 +1,14 @@
 //! `status`: each account's health and backlog, and what needs an operator.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use chatpost::EventState::{self, DeadLetter, Pending, Running};
+use chatpost::MessageState::{
+    self, Expired, Failed, PartialFailed, Queued, Sending, UnknownAfterSend,
+};
 use chatpost::store::Depth;
 use chatpost::{AccountStatus, Delivers, Timestamp};
 use serde_json::{Value, json};
@@ -24,11 +29,11 @@ const HEADER: &[&str] = &[
     "PENDING",
     "DEAD",
 ];
-const UNSENT: &[&str] = &["queued", "sending"];
-const FAILED: &[&str] = &["failed", "partial_failed", "expired"];
-const UNKNOWN: &[&str] = &["unknown_after_send"];
-const PENDING: &[&str] = &["pending", "running"];
-const DEAD: &[&str] = &["dead_letter"];
+const UNSENT: &[MessageState] = &[Queued, Sending];
+const FAILED: &[MessageState] = &[Failed, PartialFailed, Expired];
+const UNKNOWN: &[MessageState] = &[UnknownAfterSend];
+const PENDING: &[EventState] = &[Pending, Running];
+const DEAD: &[EventState] = &[DeadLetter];
 
 pub(crate) async fn run(setup: Setup, json: bool) -> Result<Exit> {
     let accounts = setup.builder(Delivers::Nothing).start().await?.status().await?;
@@ -39,6 +44,11 @@ pub(crate) async fn run(setup: Setup, json: bool) -> Result<Exit> {
     } else {
         writeln!(out, "{}", table(HEADER, accounts.iter().map(row)))?;
         warnings.iter().try_for_each(|warning| writeln!(out, "warning: {}", printable(warning)))?;
+        for AccountStatus { account, rate_limited_until, .. } in &accounts {
+            if let Some(until) = rate_limited_until {
+                writeln!(out, "note: {account} is waiting out a rate limit until {until}")?;
+            }
+        }
     }
     Ok(if warnings.is_empty() { Exit::Success } else { Exit::Failed })
 }
@@ -54,15 +64,12 @@ pub(super) fn warnings(status: &AccountStatus) -> Vec<String> {
     if status.receiving.is_deaf() {
         warnings.push(format!("{account} is not receiving: {}", status.receiving));
     }
-    for (book, depths) in [("outbox", &status.outbox), ("inbox", &status.inbox)] {
-        for Depth { state, count, .. } in depths {
-            if [FAILED, UNKNOWN, DEAD].iter().any(|states| states.contains(&state.as_str())) {
-                warnings.push(format!(
-                    "{account} has {count} {state}; see `chatpost {book} list --state {state}`"
-                ));
-            }
-        }
-    }
+    let to_list = |book, state: &dyn Display, count| {
+        format!("{account} has {count} {state}; see `chatpost {book} list --state {state}`")
+    };
+    let messages = among(&status.outbox, FAILED).chain(among(&status.outbox, UNKNOWN));
+    warnings.extend(messages.map(|it| to_list("outbox", &it.state, it.count)));
+    warnings.extend(among(&status.inbox, DEAD).map(|it| to_list("inbox", &it.state, it.count)));
     warnings
 }
 
@@ -87,6 +94,7 @@ fn as_json(status: &AccountStatus) -> Value {
         "account": status.account,
         "sending": sending(status),
         "paused": status.paused.as_ref().map(ToString::to_string),
+        "rate_limited_until": status.rate_limited_until.map(|until| until.to_string()),
         "receiving": status.receiving.name(),
         "receiving_reason": status.receiving.reason(),
         "queued": count(outbox, UNSENT),
@@ -108,16 +116,19 @@ fn sending(status: &AccountStatus) -> &'static str {
     }
 }
 
-fn among<'a>(depths: &'a [Depth], states: &'a [&str]) -> impl Iterator<Item = &'a Depth> {
-    depths.iter().filter(|depth| states.contains(&depth.state.as_str()))
+fn among<'a, S: PartialEq>(
+    depths: &'a [Depth<S>],
+    states: &[S],
+) -> impl Iterator<Item = &'a Depth<S>> {
+    depths.iter().filter(|depth| states.contains(&depth.state))
 }
 
-fn count(depths: &[Depth], states: &[&str]) -> u64 {
+fn count<S: PartialEq>(depths: &[Depth<S>], states: &[S]) -> u64 {
     among(depths, states).map(|depth| depth.count).sum()
 }
 
 /// In whole seconds.
-fn oldest(depths: &[Depth], states: &[&str]) -> Option<Duration> {
+fn oldest<S: PartialEq>(depths: &[Depth<S>], states: &[S]) -> Option<Duration> {
     let oldest = among(depths, states).map(|depth| depth.oldest).min()?;
     Some(Duration::from_secs(Timestamp::from(SystemTime::now()).since(oldest).as_secs()))
 }

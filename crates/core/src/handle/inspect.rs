@@ -1,13 +1,14 @@
 //! The handle's methods for operators.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use super::Chatpost;
 use crate::Error;
 use crate::data::{AccountId, Capabilities, EventId, EventState, Failure, MessageId, MessageState};
 use crate::inbox::{DropReason, EventEntry, EventVerb, ReceiveHealth, operate_on_event};
 use crate::outbox::{MessageEntry, Resolution, Verb, operate};
-use crate::store::{Book, Depth, Filter, Record};
+use crate::store::{Book, Depth, Filter, Record, StoreError, StoreErrorKind};
 
 /// How one account is doing, as this process sees it.
 #[derive(Debug, Clone)]
@@ -51,9 +52,14 @@ impl Chatpost {
         self.inboxes().into_iter().map(health).collect()
     }
 
-    /// How many messages or events are unfinished or need an operator, by account and state.
-    pub async fn depths(&self, book: Book) -> Result<Vec<Depth>, Error> {
-        Ok(self.0.engine.store()?.depths(book).await?)
+    /// How many messages are unfinished or need an operator, by account and state.
+    pub async fn message_depths(&self) -> Result<Vec<Depth<MessageState>>, Error> {
+        self.depths(Book::Outbox).await
+    }
+
+    /// How many events are unfinished or need an operator, by account and state.
+    pub async fn event_depths(&self) -> Result<Vec<Depth<EventState>>, Error> {
+        self.depths(Book::Inbox).await
     }
 
     /// Up to `limit` retained messages, oldest first: those in `state` and after `after`, if given.
@@ -132,6 +138,17 @@ impl Chatpost {
     pub async fn resume(&self, account: impl Into<AccountId>) -> Result<(), Error> {
         let inbox = self.inbox(&account.into())?;
         Ok(inbox.account.restraints.resume(self.0.engine.store().ok()).await?)
+    }
+
+    async fn depths<State: FromStr>(&self, book: Book) -> Result<Vec<Depth<State>>, Error> {
+        let typed = |Depth { account, state, count, oldest }: Depth| match state.parse() {
+            Ok(state) => Ok(Depth { account, state, count, oldest }),
+            Err(_) => {
+                let detail = format!("{state:?} is not a record's state");
+                Err(StoreError::new(StoreErrorKind::Corrupt, detail).into())
+            }
+        };
+        self.0.engine.store()?.depths(book).await?.into_iter().map(typed).collect()
     }
 
     async fn retained(&self, book: Book, id: i64) -> Result<Option<Record>, Error> {

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{AccountHealth, Chatpost};
 use crate::Error;
-use crate::data::{AccountId, Failure};
+use crate::data::{AccountId, EventState, Failure, MessageState, Timestamp};
 use crate::inbox::ReceiveHealth;
-use crate::runtime::{EVERY_ACCOUNT, decode, encode};
-use crate::store::{Book, Depth, ProcessId, StoreError, Write};
+use crate::runtime::{EVERY_ACCOUNT, decode, encode, last_hold_ends};
+use crate::store::{Depth, ProcessId, StoreError, Write};
 
 const NOTE_PREFIX: &str = "health/";
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -29,12 +29,14 @@ pub struct AccountStatus {
     pub owned: bool,
     /// Why sending is paused, if it is.
     pub paused: Option<Failure>,
+    /// When the last of the waits that the platform has asked for ends. A wait may be for one chat.
+    pub rate_limited_until: Option<Timestamp>,
     /// Whether it hears from its platform. `Standby` means that no process is listening.
     pub receiving: ReceiveHealth,
     /// Its messages that are unfinished or need an operator, by state.
-    pub outbox: Vec<Depth>,
+    pub outbox: Vec<Depth<MessageState>>,
     /// Its events that are unfinished or need an operator, by state.
-    pub inbox: Vec<Depth>,
+    pub inbox: Vec<Depth<EventState>>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -69,11 +71,15 @@ impl Chatpost {
                 status.receiving = vitals.receiving;
             }
         }
-        for depth in self.depths(Book::Outbox).await? {
+        for depth in self.message_depths().await? {
             accounts.of(&depth.account).outbox.push(depth);
         }
-        for depth in self.depths(Book::Inbox).await? {
+        for depth in self.event_depths().await? {
             accounts.of(&depth.account).inbox.push(depth);
+        }
+        let (store, now) = (self.0.engine.store()?, self.0.engine.now());
+        for (account, status) in &mut accounts.0 {
+            status.rate_limited_until = last_hold_ends(store, account, now).await?;
         }
         Ok(accounts.0.into_values().collect())
     }
@@ -159,6 +165,7 @@ impl Statuses {
             account: account.clone(),
             owned: false,
             paused: None,
+            rate_limited_until: None,
             receiving: ReceiveHealth::Standby,
             outbox: Vec::new(),
             inbox: Vec::new(),

@@ -1,5 +1,7 @@
 //! Stored messages, as they are listed.
 
+use serde::Serialize;
+
 use super::LivePhase;
 use super::job::Intent;
 use super::progress::{Action, End, Progress, Step, StepState};
@@ -43,26 +45,76 @@ pub struct MessageEntry {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct StepEntry {
-    /// `post`, `anchor`, `edit` or `delete`.
-    pub action: &'static str,
+    /// What it does.
+    pub action: StepAction,
     /// The index of the part that it carries. A delete has none.
     pub part: Option<usize>,
-    /// `planned`, `in_flight`, `in_doubt`, `done`, `failed` or `unknown`.
-    pub state: &'static str,
+    /// Where it stands.
+    pub state: StepStatus,
     /// The attempts spent on it.
     pub attempts: u32,
     /// How its latest failed attempt failed.
     pub failure: Option<Failure>,
 }
 
+/// What a platform request does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepAction {
+    /// Posts a part.
+    Post,
+    /// Posts the placeholder that a part will be edited into.
+    Anchor,
+    /// Edits a part into a platform message.
+    Edit,
+    /// Deletes a platform message.
+    Delete,
+}
+
+/// Where a platform request stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepStatus {
+    /// No attempt can have taken effect.
+    Planned,
+    /// An attempt is out.
+    InFlight,
+    /// An attempt may have taken effect, and that is being settled.
+    InDoubt,
+    /// It has taken effect.
+    Done,
+    /// The platform refused it.
+    Failed,
+    /// It stayed in doubt, and is left to an operator.
+    Unknown,
+}
+
 impl StepEntry {
     fn of(step: &Step) -> Self {
-        Self {
-            action: (&step.action).into(),
-            part: step.part(),
-            state: (&step.state).into(),
-            attempts: step.attempts,
-            failure: step.failure.clone(),
+        let action = match step.action {
+            Action::Post(_) => StepAction::Post,
+            Action::Anchor { .. } => StepAction::Anchor,
+            Action::Edit(..) => StepAction::Edit,
+            Action::Delete(_) => StepAction::Delete,
+        };
+        let (state, failure) = (StepStatus::of(&step.state), step.failure.clone());
+        Self { action, part: step.part(), state, attempts: step.attempts, failure }
+    }
+}
+
+impl StepStatus {
+    pub(super) fn of(state: &StepState) -> Self {
+        match state {
+            StepState::Planned => Self::Planned,
+            StepState::InFlight { .. } => Self::InFlight,
+            StepState::InDoubt(_) => Self::InDoubt,
+            StepState::Done(_) => Self::Done,
+            StepState::Failed => Self::Failed,
+            StepState::Unknown => Self::Unknown,
         }
     }
 }

@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 pub(crate) use compose::Composed;
 pub use delivery::Delivery;
-pub use entry::{MessageEntry, StepEntry};
+pub use entry::{MessageEntry, StepAction, StepEntry, StepStatus};
 pub use live::LivePhase;
 pub(crate) use live::{ANSWER, Author, Feed};
 pub use operator::Resolution;

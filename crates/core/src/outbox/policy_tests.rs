@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::StepStatus::{self, Done, Failed, InDoubt, Planned, Unknown};
 use super::policy::{Facts, Next};
 use super::progress::{Action, End, Progress, Step, StepState};
 use crate::adapter::{Call, Reconciliation};
@@ -104,8 +105,8 @@ impl Case {
         &self.0.steps[0]
     }
 
-    fn state(&self) -> &'static str {
-        (&self.step().state).into()
+    fn state(&self) -> StepStatus {
+        StepStatus::of(&self.step().state)
     }
 
     fn backs_off_from(&self, now: i64) -> bool {
@@ -174,8 +175,8 @@ fn a_post_in_doubt_is_replayed_inside_its_window_and_then_looked_up() {
     );
 
     let other_bot = case.with(|_, facts| facts.identity = Digest::of(["other"]));
-    assert_eq!(other_bot.after(ENDED).state(), "unknown");
-    assert_eq!(Case::in_doubt().after(ENDED).state(), "unknown");
+    assert_eq!(other_bot.after(ENDED).state(), Unknown);
+    assert_eq!(Case::in_doubt().after(ENDED).state(), Unknown);
 }
 
 #[test]
@@ -193,22 +194,22 @@ fn what_can_be_repeated_freely_is_repeated_until_patience_ends() {
 
     let anchor = Case::of(ANCHOR);
     assert_eq!(anchor.next(0), SEND);
-    assert_eq!(anchor.meets(unclear()).after(ENDED).state(), "planned");
+    assert_eq!(anchor.meets(unclear()).after(ENDED).state(), Planned);
 }
 
 #[test]
 fn absence_counts_only_once_the_request_can_no_longer_land() {
     let absent = || Ok(Reconciliation::NotSent);
     let early = Case::in_doubt().looks(SETTLED - 1, absent());
-    assert_eq!((early.state(), early.0.due), ("in_doubt", at(SETTLED)));
-    assert_eq!(Case::in_doubt().looks(SETTLED, absent()).state(), "planned");
-    assert_eq!(Case::in_doubt().looks(SETTLED, Ok(Reconciliation::Unresolved)).state(), "unknown");
+    assert_eq!((early.state(), early.0.due), (InDoubt, at(SETTLED)));
+    assert_eq!(Case::in_doubt().looks(SETTLED, absent()).state(), Planned);
+    assert_eq!(Case::in_doubt().looks(SETTLED, Ok(Reconciliation::Unresolved)).state(), Unknown);
     let unbounded = Case::in_doubt().with(|_, facts| facts.settle_delay = None);
-    assert_eq!(unbounded.looks(SETTLED, absent()).state(), "unknown");
+    assert_eq!(unbounded.looks(SETTLED, absent()).state(), Unknown);
 
-    for (frozen, state) in [(false, "planned"), (true, "unknown")] {
+    for (frozen, state) in [(false, Planned), (true, Unknown)] {
         let orphan = Case::post().begun().with(|it, _| it.interrupted(|_| frozen, at(ENDED)));
-        assert_eq!(orphan.clone().looks(SETTLED - 1, absent()).state(), "in_doubt");
+        assert_eq!(orphan.clone().looks(SETTLED - 1, absent()).state(), InDoubt);
         assert_eq!(orphan.looks(SETTLED, absent()).state(), state);
     }
 
@@ -216,27 +217,27 @@ fn absence_counts_only_once_the_request_can_no_longer_land() {
     assert!(accepted.backs_off_from(ENDED));
     let patience = ENDED + HOUR / 6;
     assert!(accepted.clone().looks(patience - 1, absent()).backs_off_from(patience - 1));
-    assert_eq!(accepted.looks(patience, absent()).state(), "unknown");
+    assert_eq!(accepted.looks(patience, absent()).state(), Unknown);
 }
 
 #[test]
 fn a_look_up_that_fails_settles_nothing() {
     let patience = SETTLED + HOUR;
     let again = Case::in_doubt().looks(patience - 1, Err(unclear()));
-    assert!(again.state() == "in_doubt" && again.backs_off_from(patience - 1));
-    assert_eq!(Case::in_doubt().looks(patience, Err(unclear())).state(), "unknown");
-    assert_eq!(Case::in_doubt().looks(SETTLED, Err(refused(Permission))).state(), "unknown");
+    assert!(again.state() == InDoubt && again.backs_off_from(patience - 1));
+    assert_eq!(Case::in_doubt().looks(patience, Err(unclear())).state(), Unknown);
+    assert_eq!(Case::in_doubt().looks(SETTLED, Err(refused(Permission))).state(), Unknown);
 }
 
 #[test]
 fn resending_stops_after_three_and_is_only_for_posts() {
     let resending = |case: Case| case.with(|_, facts| facts.on_unknown = OnUnknown::Resend);
     let mut case = resending(Case::post());
-    for state in ["planned", "planned", "planned", "unknown"] {
+    for state in [Planned, Planned, Planned, Unknown] {
         case = case.meets(unclear()).after(ENDED);
         assert_eq!(case.state(), state);
     }
-    assert_eq!(resending(Case::of(edit())).meets(unclear()).after(2 * HOUR).state(), "unknown");
+    assert_eq!(resending(Case::of(edit())).meets(unclear()).after(2 * HOUR).state(), Unknown);
 }
 
 #[test]
@@ -245,20 +246,20 @@ fn each_failure_has_its_state_its_cost_and_its_wait() {
     let quota_spent =
         Failure { retry_after: Some(crate::data::RetryAfter::QuotaSpent), ..refused(RateLimit) };
     for (case, failure, expected) in [
-        (Case::post(), refused(Transient), ("planned", 1, true)),
-        (Case::post(), told_to_wait, ("planned", 0, false)),
-        (Case::post(), refused(Auth), ("planned", 0, false)),
-        (Case::post(), quota_spent, ("failed", 1, true)),
-        (Case::post(), refused(NotFound), ("failed", 1, true)),
-        (Case::post(), Failure::new(Permission, "perhaps"), ("in_doubt", 1, true)),
-        (Case::post(), Failure::new(RateLimit, "perhaps"), ("in_doubt", 1, true)),
-        (Case::in_doubt(), refused(Permission), ("in_doubt", 2, true)),
-        (Case::of(edit()).meets(unclear()), refused(Transient), ("in_doubt", 2, true)),
-        (Case::of(edit()).meets(unclear()), refused(Permission), ("failed", 2, true)),
-        (Case::of(edit()).standing_in(), refused(Transient), ("planned", 1, true)),
-        (Case::of(edit()).standing_in(), refused(Permission), ("planned", 0, false)),
-        (Case::of(delete()).standing_in(), refused(Permission), ("failed", 1, true)),
-        (Case::of(delete()), refused(NotFound), ("done", 1, false)),
+        (Case::post(), refused(Transient), (Planned, 1, true)),
+        (Case::post(), told_to_wait, (Planned, 0, false)),
+        (Case::post(), refused(Auth), (Planned, 0, false)),
+        (Case::post(), quota_spent, (Failed, 1, true)),
+        (Case::post(), refused(NotFound), (Failed, 1, true)),
+        (Case::post(), Failure::new(Permission, "perhaps"), (InDoubt, 1, true)),
+        (Case::post(), Failure::new(RateLimit, "perhaps"), (InDoubt, 1, true)),
+        (Case::in_doubt(), refused(Permission), (InDoubt, 2, true)),
+        (Case::of(edit()).meets(unclear()), refused(Transient), (InDoubt, 2, true)),
+        (Case::of(edit()).meets(unclear()), refused(Permission), (Failed, 2, true)),
+        (Case::of(edit()).standing_in(), refused(Transient), (Planned, 1, true)),
+        (Case::of(edit()).standing_in(), refused(Permission), (Planned, 0, false)),
+        (Case::of(delete()).standing_in(), refused(Permission), (Failed, 1, true)),
+        (Case::of(delete()), refused(NotFound), (Done, 1, false)),
     ] {
         let case = case.fails(failure.clone());
         assert_eq!(
@@ -304,7 +305,7 @@ fn a_doubt_outlasts_a_hold_an_expiry_and_a_shutdown() {
     let postponed = |case: Case| case.0.postponed_to(0, at(HOUR));
     assert_eq!([Case::post(), Case::in_doubt()].map(postponed), [at(EXPIRES), at(HOUR)]);
     let abandoned = |case: Case| case.with(|it, _| it.abandon(None)).state();
-    assert_eq!([Case::post(), Case::in_doubt()].map(abandoned), ["failed", "unknown"]);
+    assert_eq!([Case::post(), Case::in_doubt()].map(abandoned), [Failed, Unknown]);
 }
 
 #[test]
@@ -319,5 +320,5 @@ fn only_a_placeholder_that_is_cut_off_again_backs_off() {
 #[test]
 fn a_posted_placeholder_becomes_the_edit_that_fills_it() {
     let posted = Case::of(ANCHOR).begun().with(|it, _| it.succeeded(0, PartReceipt::with_id("7")));
-    assert_eq!((&posted.step().action, posted.state()), (&edit(), "planned"));
+    assert_eq!((&posted.step().action, posted.state()), (&edit(), Planned));
 }

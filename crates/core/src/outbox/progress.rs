@@ -109,9 +109,8 @@ pub(super) struct Step {
 }
 
 /// Parts are named by their index among the message's stored parts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
 pub(super) enum Action {
     Post(usize),
     /// Posts a placeholder, and then becomes the edit that puts the part in.
@@ -123,9 +122,8 @@ pub(super) enum Action {
     Delete(PartReceipt),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
 pub(super) enum StepState {
     /// No attempt can have taken effect.
     #[default]

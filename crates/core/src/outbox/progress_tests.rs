@@ -1,7 +1,7 @@
 //! What a message's steps add up to, and what an operator's verbs do to them.
 
 use super::progress::{Action, End, Progress, Step, StepState};
-use super::{Resolution, Verb};
+use super::{Resolution, StepStatus, Verb};
 use crate::data::MessageState::{self, *};
 use crate::data::{
     Digest, Failure, FailureKind, PartKind, PartReceipt, SendOutcome, Suppression, Timestamp,
@@ -145,8 +145,9 @@ fn a_retry_keeps_what_was_posted_unless_it_is_a_revision() {
         progress.apply(Verb::Retry, revises, at(9)).unwrap();
         assert_eq!((progress.cancel, progress.expires), (false, at(9)));
         assert_eq!(progress.awaits_original, revises);
-        Vec::from_iter(progress.steps.iter().map(|step| <&str>::from(&step.state)))
+        Vec::from_iter(progress.steps.iter().map(|step| StepStatus::of(&step.state)))
     };
-    assert_eq!(retried(false), ["done", "planned", "done"]);
-    assert_eq!(retried(true), ["planned", "planned"]);
+    use StepStatus::{Done, Planned};
+    assert_eq!(retried(false), [Done, Planned, Done]);
+    assert_eq!(retried(true), [Planned, Planned]);
 }

@@ -29,6 +29,7 @@ pub(crate) use hooks::Hooks;
 pub use hooks::{Outgoing, Verdict};
 pub(crate) use lanes::{LaneGuard, Lanes, PAST_SCHEDULED, is_scheduled, lane_of, scheduled_lane};
 pub(crate) use pacer::{Permit, Priority};
+pub(crate) use restraints::last_hold_ends;
 pub(crate) use role::wait_for_role;
 pub(crate) use roster::Room;
 pub(crate) use routes::{Routes, StoredRoute};

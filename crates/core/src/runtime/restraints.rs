@@ -91,8 +91,7 @@ impl Restraints {
 
     /// Catches up with what other processes, and earlier ones, have stored.
     pub(crate) async fn load(&self, store: &dyn Store, now: Timestamp) -> Result<(), StoreError> {
-        for (_, hold) in store.values(&self.account, HOLD_PREFIX, now).await? {
-            let (area, until) = decode(&hold)?;
+        for (area, until) in stored_holds(store, &self.account, now).await? {
             self.hold(area, until, now);
         }
         let pause = store.value(&self.account, PAUSE_KEY, now).await?;
@@ -127,4 +126,21 @@ impl Restraints {
     fn put(&self, key: String, value: Option<String>, expires: Option<Timestamp>) -> Write {
         Write::Put { account: self.account.clone(), key, value, expires }
     }
+}
+
+/// When the last of an account's stored holds ends, whichever process learnt of it.
+pub(crate) async fn last_hold_ends(
+    store: &dyn Store,
+    account: &AccountId,
+    now: Timestamp,
+) -> Result<Option<Timestamp>, StoreError> {
+    Ok(stored_holds(store, account, now).await?.into_iter().map(|(_, until)| until).max())
+}
+
+async fn stored_holds(
+    store: &dyn Store,
+    account: &AccountId,
+    now: Timestamp,
+) -> Result<Vec<(Area, Timestamp)>, StoreError> {
+    store.values(account, HOLD_PREFIX, now).await?.iter().map(|(_, hold)| decode(hold)).collect()
 }

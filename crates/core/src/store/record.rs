@@ -118,12 +118,14 @@ pub struct Filter {
 }
 
 /// How many open or unresolved records one account has in one state.
+///
+/// To a store, the state is only a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Depth {
+pub struct Depth<State = SmolStr> {
     /// The account.
     pub account: AccountId,
     /// The state.
-    pub state: SmolStr,
+    pub state: State,
     /// How many.
     pub count: u64,
     /// When the oldest was accepted.

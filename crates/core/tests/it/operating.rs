@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use chatpost::store::Book;
 use chatpost::{
     Allow, Delivers, Error, Event, EventId, EventState, FailureKind, MessageId, MessageState,
     Resolution, Sender, Turn,
@@ -52,7 +51,7 @@ async fn an_unknown_message_has_to_be_resolved() {
             (platform.visible("a").len(), states(&post).await),
             (1, vec![MessageState::Sent])
         );
-        assert_eq!(post.depths(Book::Outbox).await.unwrap(), []);
+        assert_eq!(post.message_depths().await.unwrap(), []);
     }
 }
 
@@ -183,8 +182,8 @@ async fn a_deep_backlog_is_counted_and_listed_like_a_shallow_one() {
             .await;
         let depths = &post.status().await.unwrap()[0].outbox;
         assert_eq!(
-            Vec::from_iter(depths.iter().map(|it| (&*it.state, it.count))),
-            [("queued", queued)]
+            Vec::from_iter(depths.iter().map(|it| (it.state, it.count))),
+            [(MessageState::Queued, queued)]
         );
         let listed = post.messages(Some(MessageState::Queued), None, 3).await.unwrap();
         assert_eq!(Vec::from_iter(listed.iter().map(|it| it.text())), ["0", "1", "2"]);
