@@ -3,9 +3,10 @@
 //! A room's chores are done in order. A room whose requests fail is passed over for a while, so
 //! that the others are still heard.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use chatpost::Failure;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -20,7 +21,7 @@ const REST_FACTOR: u32 = 4;
 pub(crate) struct Chores {
     queue: VecDeque<Chore>,
     #[serde(skip)]
-    failing: HashMap<String, Rest>,
+    failing: BTreeMap<String, Rest>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -43,18 +44,24 @@ pub(crate) struct Gap {
 struct Rest {
     until: Instant,
     failures: u32,
+    cause: Failure,
 }
 
 impl Chores {
-    /// Takes the first chore whose room is not resting.
+    /// Takes a join, or else a gap of a room that is well, or else the one that is longest overdue.
+    ///
+    /// No sync may come before a join: it would pass over what is said in that room meanwhile.
     pub(crate) fn take(&mut self) -> Option<Chore> {
-        let index = self.queue.iter().position(|chore| self.wait_for(chore).is_zero())?;
-        self.queue.remove(index)
+        let rank = |chore| (matches!(chore, &Chore::Fill(_)), self.resting_until(chore));
+        let (index, chore) = self.queue.iter().enumerate().min_by_key(|(_, chore)| rank(chore))?;
+        let is_due = self.resting_until(chore).is_none_or(|until| until <= Instant::now());
+        is_due.then(|| self.queue.remove(index))?
     }
 
     /// How long until there is a chore to take.
     pub(crate) fn next_in(&self) -> Option<Duration> {
-        self.queue.iter().map(|chore| self.wait_for(chore)).min()
+        let until = self.queue.iter().map(|chore| self.resting_until(chore)).min()?;
+        Some(until.map_or(Duration::ZERO, |until| until - Instant::now()))
     }
 
     pub(crate) fn any_in(&self, room: &str) -> bool {
@@ -86,18 +93,24 @@ impl Chores {
         self.failing.get(room).map_or(0, |rest| rest.failures)
     }
 
-    pub(crate) fn rest(&mut self, room: &str, failed_after: Duration) {
+    /// Why a room is failing, if one is.
+    pub(crate) fn trouble(&self) -> Option<Failure> {
+        self.failing.values().next().map(|rest| rest.cause.clone())
+    }
+
+    pub(crate) fn rest(&mut self, room: &str, mut cause: Failure, failed_after: Duration) {
+        cause.detail = format!("messages in {room:?} wait until it can be read: {}", cause.detail);
         let until = Instant::now() + SHORTEST_REST.max(failed_after * REST_FACTOR);
-        self.failing.insert(room.into(), Rest { until, failures: self.failures(room) + 1 });
+        self.failing.insert(room.into(), Rest { until, failures: self.failures(room) + 1, cause });
     }
 
     pub(crate) fn recovered(&mut self, room: &str) {
         self.failing.remove(room);
     }
 
-    fn wait_for(&self, chore: &Chore) -> Duration {
-        let rest = self.failing.get(chore.room());
-        rest.map_or(Duration::ZERO, |rest| rest.until.saturating_duration_since(Instant::now()))
+    fn resting_until(&self, chore: &Chore) -> Option<Instant> {
+        let Chore::Fill(gap) = chore else { return None };
+        self.failing.get(&gap.room).map(|rest| rest.until)
     }
 }
 

@@ -117,16 +117,15 @@ impl Receiver {
 
     /// Says whether the position is worth storing. An idle server's moves too.
     async fn sync(&mut self, batch: &mut Batch) -> Result<bool, Failure> {
-        // A join that is still to be tried may be what the earlier connections failed on.
-        let chores_tried = self.position.chores.next_in() != Some(Duration::ZERO);
         let Sync { next_batch, rooms } = self.poll().await?;
-        self.patient |= chores_tried;
         let since = self.position.since.replace(next_batch.clone());
         let eventful = since.is_none() || !rooms.join.is_empty() || !rooms.invite.is_empty();
         let gap = |room| {
             Some(Gap { room, from: since.clone()?, to: next_batch.clone(), read_before: None })
         };
 
+        // Each failure can take a whole time-out, so after one the other rooms are left to chores.
+        let mut failed = false;
         for (room, Room { timeline, .. }) in rooms.join {
             // A first start answers no history.
             let Some(gap) = gap(room) else { break };
@@ -134,12 +133,13 @@ impl Receiver {
             let follows_on = !timeline.limited
                 && !self.position.chores.any_in(&gap.room)
                 && !timeline.events.iter().any(|it| self.reader.is_own_membership(&parse(it)));
-            if follows_on {
+            if follows_on && !failed {
                 let began = Instant::now();
                 match self.read(&gap.room, &timeline.events, batch).await {
                     Ok(()) => continue,
                     Err(failure) => self.pass_over(&gap.room, failure, began)?,
                 }
+                failed = true;
             }
             self.position.chores.fill_last(gap);
         }
@@ -152,6 +152,7 @@ impl Receiver {
                 }
             }
         }
+        self.patient = true;
         Ok(eventful)
     }
 
@@ -202,10 +203,7 @@ impl Receiver {
         if errors::stops_everything(&failure) {
             return Err(failure);
         }
-        self.position.chores.rest(room, began.elapsed());
-        if self.position.chores.failures(room).is_power_of_two() {
-            tracing::warn!("messages in {room:?} wait until it can be read: {failure}");
-        }
+        self.position.chores.rest(room, failure, began.elapsed());
         Ok(())
     }
 
@@ -239,6 +237,10 @@ impl Source for Receiver {
             batch.state.push(StateChange::put(&self.key, json!(self.position).to_string()));
         }
         Ok(Some(batch))
+    }
+
+    fn trouble(&self) -> Option<Failure> {
+        self.position.chores.trouble()
     }
 
     /// Long, since a batch can take many requests. Each has a time-out of its own.

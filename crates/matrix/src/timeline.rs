@@ -12,6 +12,7 @@ use chatpost::{EventKind, Failure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use crate::api::{Api, parse};
 use crate::decode::{self, Setting, Subject};
@@ -19,6 +20,8 @@ use crate::{errors, event};
 
 /// How long after a message or a reaction its deletion is heard.
 const MEMORY: Duration = Duration::from_hours(7 * 24);
+/// How long an impatient read goes on asking for subjects. Each can take a whole time-out.
+const SUBJECTS_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Reader {
     api: Arc<Api>,
@@ -58,7 +61,7 @@ impl Reader {
         events: &[Box<RawValue>],
         patient: bool,
     ) -> Result<Batch, Failure> {
-        let mut batch = Batch::default();
+        let (mut batch, began) = (Batch::default(), Instant::now());
         for raw in events {
             let mut event = parse(raw);
             match event["type"].as_str() {
@@ -78,7 +81,10 @@ impl Reader {
             let counts = sender != self.bot && self.context.allowed.admits(sender);
             if counts {
                 setting = or_without(self.setting(room).await, true)?.unwrap_or(setting);
-                setting.subject = or_without(self.subject(room, &event).await, patient)?.flatten();
+                if patient || began.elapsed() < SUBJECTS_DEADLINE {
+                    setting.subject =
+                        or_without(self.subject(room, &event).await, patient)?.flatten();
+                }
             }
             event["room_id"] = room.into();
             event[Setting::FIELD] = json!(setting);

@@ -36,6 +36,12 @@ pub trait Source: Send {
     /// The longest that a healthy [`next`](Self::next) takes. After that the core reconnects.
     fn liveness_deadline(&self) -> Option<Duration>;
 
+    /// What keeps some events waiting while the source goes on with the others, such as one chat
+    /// whose history fails. The account's health is `failing` for as long as there is any.
+    fn trouble(&self) -> Option<Failure> {
+        None
+    }
+
     /// How long a rate limit keeps [`next`](Self::next) waiting, for a source that would lose its
     /// place or its connection by failing. The core does the waiting.
     fn busy_for(&self) -> Option<Duration> {

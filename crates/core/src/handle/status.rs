@@ -29,7 +29,7 @@ pub struct AccountStatus {
     pub owned: bool,
     /// Why sending is paused, if it is.
     pub paused: Option<Failure>,
-    /// When the last of the waits that the platform has asked for ends. A wait may be for one chat.
+    /// When the last wait that the platform has put on sending ends. It may be for one chat.
     pub rate_limited_until: Option<Timestamp>,
     /// Whether it hears from its platform. `Standby` means that no process is listening.
     pub receiving: ReceiveHealth,

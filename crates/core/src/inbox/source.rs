@@ -34,7 +34,7 @@ pub enum ReceiveHealth {
     Connecting,
     /// Its source has made progress within its deadline, or its webhook is being served.
     Live,
-    /// Its source failed, and is being reconnected.
+    /// Its source failed and is being reconnected, or can read only some of its chats.
     Failing(Failure),
     /// The platform refused its credential, so its source has stopped.
     Unauthorized(Failure),
@@ -124,8 +124,8 @@ impl Inbox {
                 }
             };
             let Some(lease) = stopping.run_until_cancelled(role).await else { break };
-            let connected = Instant::now();
-            let failure = match self.session(server, &lease, failures).await {
+            let (connected, mut worked) = (Instant::now(), false);
+            let failure = match self.session(server, &lease, failures, &mut worked).await {
                 Ok(never) => match never {},
                 Err(Interruption::Ended) => return ReceiveHealth::Ended,
                 Err(Interruption::Stopping) => break,
@@ -139,9 +139,7 @@ impl Inbox {
                 tracing::error!(account = %account.id, "not receiving: {failure}");
                 return ReceiveHealth::Unauthorized(failure);
             }
-            let was_live = *self.health.borrow() == ReceiveHealth::Live;
-            failures =
-                if was_live && connected.elapsed() >= STEADY_AFTER { 1 } else { failures + 1 };
+            failures = if worked && connected.elapsed() >= STEADY_AFTER { 1 } else { failures + 1 };
             let wait = match failure.retry_after {
                 Some(RetryAfter::Wait { delay, .. }) => delay.max(Backoff::SOURCE.delay(failures)),
                 _ => Backoff::SOURCE.delay(failures),
@@ -159,6 +157,7 @@ impl Inbox {
         server: &Server,
         lease: &Lease,
         failures: u32,
+        worked: &mut bool,
     ) -> Result<std::convert::Infallible, Interruption> {
         let (account, engine) = (&self.account, &self.account.engine);
         let cursor_key =
@@ -188,12 +187,22 @@ impl Inbox {
             let stuck = events.is_empty() || has_cursor;
             let was_idle = std::mem::replace(&mut idle, stuck && writes.is_empty());
             self.keep(events, writes, server, lease).await?;
-            self.health.send_if_modified(|health| {
-                std::mem::replace(health, ReceiveHealth::Live) != ReceiveHealth::Live
-            });
+            *worked = true;
+            self.report(source.trouble());
             if idle && was_idle {
                 tokio::time::sleep_until(asked + SHORTEST_EMPTY_POLL).await;
             }
+        }
+    }
+
+    /// Sets the health of a source that is giving batches.
+    fn report(&self, trouble: Option<Failure>) {
+        let health = trouble.map_or(ReceiveHealth::Live, ReceiveHealth::Failing);
+        if *self.health.borrow() != health {
+            if let ReceiveHealth::Failing(trouble) = &health {
+                tracing::warn!(account = %self.account.id, "receiving only in part: {trouble}");
+            }
+            self.health.send_replace(health);
         }
     }
 

@@ -87,7 +87,7 @@ pub enum StepStatus {
     InDoubt,
     /// It has taken effect.
     Done,
-    /// The platform refused it.
+    /// It did not take effect, and is not tried again.
     Failed,
     /// It stayed in doubt, and is left to an operator.
     Unknown,

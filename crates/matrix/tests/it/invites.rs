@@ -2,7 +2,8 @@
 
 use chatpost::Allow;
 use chatpost_matrix::fake::{ANN, BOB, BOT, DIRECT, FakeMatrix};
-use chatpost_testkit::{Fault, Logs, Mishap, Op, Rig, eventually};
+use chatpost_testkit::{Fault, Logs, Mishap, Op, Rig, eventually, secs};
+use tokio::time::sleep;
 
 use crate::{Heard, listening};
 
@@ -33,7 +34,7 @@ async fn what_is_said_before_the_bot_has_joined_is_answered_once() {
     matrix.invite("!new", ANN);
     matrix.say("!new", ANN, "ping");
     eventually(|| matrix.visible("!new") == ["pong"]).await;
-    tokio::time::sleep(crate::secs(30)).await;
+    sleep(secs(30)).await;
     assert_eq!(matrix.visible("!new"), ["pong"]);
 }
 
@@ -57,18 +58,29 @@ async fn a_room_that_cannot_be_joined_does_not_keep_the_bot_from_listening() {
 
 #[tokio::test(start_paused = true)]
 async fn a_join_that_keeps_failing_is_put_off_beside_a_room_that_cannot_be_read() {
-    let (_rig, matrix, post, _heard) = listening().await;
-    for room in [DIRECT, "!far"] {
-        matrix
-            .faults
-            .on(Op::Other)
-            .in_chat(room)
-            .always()
-            .inject(Fault::Before(Mishap::ServerError));
+    for mishap in [Mishap::ServerError, Mishap::Hang] {
+        let (_rig, matrix, _post, _heard) = listening().await;
+        for room in [DIRECT, "!far"] {
+            matrix.faults.on(Op::Other).in_chat(room).always().inject(Fault::Before(mishap));
+        }
+        matrix.say(DIRECT, ANN, "hi");
+        matrix.invite("!far", ANN);
+        sleep(secs(1200)).await;
+        let requests = matrix.faults.calls().iter().filter(|call| call.chat == "!far").count();
+        assert!((4..=5).contains(&requests), "{requests}");
     }
-    matrix.say(DIRECT, ANN, "hi");
-    matrix.invite("!far", ANN);
-    tokio::time::sleep(crate::secs(600)).await;
-    let joins = matrix.faults.calls().iter().filter(|call| call.chat == "!far").count();
-    assert!(joins < 6 && !crate::health(&post).is_deaf(), "{joins} requests");
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_said_after_an_invitation_is_heard_while_another_room_hangs() {
+    let (rig, matrix, post, heard) = listening().await;
+    rig.kill(post).await;
+    matrix.faults.on(Op::LookUp).in_chat(DIRECT).always().inject(Fault::Before(Mishap::Hang));
+    (0..60).for_each(|_| drop(matrix.say(DIRECT, ANN, "too many for a sync")));
+    matrix.invite("!new", ANN);
+    let _post = heard.start(&rig, &matrix, Allow::anyone()).await;
+    sleep(secs(30)).await;
+    matrix.say("!new", ANN, "meanwhile");
+    sleep(secs(120)).await;
+    assert_eq!(heard.texts().await, ["meanwhile"]);
 }

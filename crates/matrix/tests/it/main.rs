@@ -49,7 +49,8 @@ impl Heard {
             heard.lock().push(turn.event().clone());
             Ok(if turn.text() == "ping" { "pong".into() } else { chatpost::Answer::nothing() })
         });
-        eventually(|| health(&post) == ReceiveHealth::Live).await;
+        eventually(|| matches!(health(&post), ReceiveHealth::Live | ReceiveHealth::Failing(_)))
+            .await;
         post
     }
 

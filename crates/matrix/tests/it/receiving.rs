@@ -150,7 +150,7 @@ async fn a_room_that_keeps_failing_waits_alone_and_loses_nothing() {
                 matrix.say(GROUP, ANN, &format!("{BOT}: heard {round}"));
                 heard.count(expected.len()).await;
                 assert_eq!(heard.texts().await, expected, "{op:?}");
-                assert_eq!(health(&post), ReceiveHealth::Live);
+                eventually(|| health(&post).to_string().contains("\"!direct\" wait")).await;
                 if round == 1 {
                     rig.kill(post).await;
                     post = heard.start(&rig, &matrix, Allow::anyone()).await;
@@ -161,8 +161,26 @@ async fn a_room_that_keeps_failing_waits_alone_and_loses_nothing() {
             expected.extend(waiting);
             heard.count(expected.len()).await;
             assert_eq!(heard.texts().await, expected, "{op:?}");
+            assert_eq!(health(&post), ReceiveHealth::Live);
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_rooms_that_hang_do_not_starve_one_that_is_well() {
+    let (rig, matrix, post, heard) = listening().await;
+    let rooms = Vec::from_iter((0..8).map(|number| format!("!a{number}")));
+    rooms.iter().for_each(|room| matrix.join(room, &[ANN, BOT]));
+    sleep(secs(10)).await;
+    rig.kill(post).await;
+    for room in &rooms {
+        matrix.faults.on(Op::Other).in_chat(room).always().inject(Fault::Before(Mishap::Hang));
+        matrix.say(room, ANN, "waiting");
+    }
+    let said = say_many(&matrix);
+    let _post = heard.start(&rig, &matrix, Allow::anyone()).await;
+    sleep(secs(600)).await;
+    assert_eq!(heard.texts().await, said);
 }
 
 #[tokio::test(start_paused = true)]
@@ -177,21 +195,7 @@ async fn a_failing_room_is_asked_for_sparingly_however_busy_the_others_are() {
     }
     assert!((5..=7).contains(&matrix.faults.count(Op::LookUp)));
     assert_eq!(heard.events().await.len(), 20);
-    assert!(logs.text().contains("messages in \"!direct\" wait"));
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_outage_with_a_gap_open_shows_in_the_health() {
-    let (_rig, matrix, post, _heard) = listening().await;
-    matrix.faults.on(Op::LookUp).always().inject(Fault::Before(Mishap::ServerError));
-    say_many(&matrix);
-    eventually(|| matrix.faults.count(Op::LookUp) > 0).await;
-    matrix.faults.on(Op::Receive).always().inject(Fault::Before(Mishap::Hang));
-    eventually(|| health(&post).is_deaf()).await;
-    for _ in 0..60 {
-        sleep(secs(10)).await;
-        assert!(health(&post).is_deaf());
-    }
+    assert_eq!(logs.text().matches("messages in \"!direct\" wait").count(), 1);
 }
 
 #[tokio::test(start_paused = true)]
