@@ -101,7 +101,8 @@ async fn main() -> ExitCode {
 
 async fn unfinished(post: &Chatpost) -> u64 {
     let accounts = post.status().await.unwrap();
-    accounts.iter().flat_map(|it| it.outbox.iter().chain(&it.inbox)).map(|it| it.count).sum()
+    let messages = accounts.iter().flat_map(|it| &it.outbox).map(|it| it.count);
+    messages.chain(accounts.iter().flat_map(|it| &it.inbox).map(|it| it.count)).sum()
 }
 
 /// The wall clock runs at its usual pace, so that back-offs take time, but keeps leaping a day.
