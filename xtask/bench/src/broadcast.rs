@@ -7,7 +7,7 @@ use anyhow::Result;
 use chatpost::{Message, MessageAdapter, Relation, Target};
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::engine::{on, send};
@@ -27,6 +27,13 @@ struct Limit {
     a_second: f64,
     /// Slack states a limit only for one channel.
     one_chat: bool,
+}
+
+struct Measured {
+    name: &'static str,
+    percent: f64,
+    over: usize,
+    longest_wait: Duration,
 }
 
 fn limits() -> Result<Vec<Limit>> {
@@ -70,11 +77,21 @@ fn limits() -> Result<Vec<Limit>> {
 }
 
 pub(crate) async fn run(store: &str) -> Result<Value> {
-    let figures = try_join_all(limits()?.into_iter().map(|limit| measure(limit, store))).await?;
-    Ok(Value::Object(Map::from_iter(figures.into_iter().flatten())))
+    let results = try_join_all(limits()?.into_iter().map(|limit| measure(limit, store))).await?;
+    let mut figures = json!({
+        "lowest percent of the allowed rate": results.iter().map(|it| it.percent).reduce(f64::min),
+        "all calls over the limits": results.iter().map(|it| it.over).sum::<usize>(),
+    });
+    for Measured { name, percent, over, longest_wait } in results {
+        figures[format!("{name}: percent of the allowed rate")] = json!(percent);
+        figures[format!("{name}: calls over the limit")] = json!(over);
+        figures[format!("{name}: ms that a reply took at most")] =
+            json!(longest_wait.as_secs_f64() * 1000.0);
+    }
+    Ok(figures)
 }
 
-async fn measure(limit: Limit, store: &str) -> Result<[(String, Value); 3]> {
+async fn measure(limit: Limit, store: &str) -> Result<Measured> {
     let Limit { name, adapter, calls, per, a_second, one_chat } = limit;
     let arrivals = Arc::new(Mutex::new(Vec::<Instant>::new()));
     let platform = Null::paced_like(adapter, arrivals.clone());
@@ -110,12 +127,5 @@ async fn measure(limit: Limit, store: &str) -> Result<[(String, Value); 3]> {
         .zip(arrivals.first())
         .map_or(Duration::ZERO, |(last, first)| *last - *first);
     let share = arrivals.len().saturating_sub(1) as f64 / span.as_secs_f64() / a_second;
-    Ok([
-        (format!("{name}: percent of the allowed rate"), json!(share * 100.0)),
-        (format!("{name}: calls over the limit"), json!(over)),
-        (
-            format!("{name}: ms that a reply took at most"),
-            json!(longest_wait.as_secs_f64() * 1000.0),
-        ),
-    ])
+    Ok(Measured { name, percent: share * 100.0, over, longest_wait })
 }

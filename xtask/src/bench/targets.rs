@@ -23,7 +23,7 @@ const fn under(figure: f64) -> Goal {
 }
 
 /// The first run's measure over the second's, or by itself if there is no second.
-const TARGETS: [(&str, &str, &str, Goal); 15] = [
+const TARGETS: [(&str, &str, &str, Goal); 17] = [
     ("per_second", "chatpost, 256", "effectum, 256", at_least(3.0)),
     ("per_second", "chatpost, 256", "OpenClaw, 256", at_least(150.0)),
     ("per_second", "chatpost, 1", "effectum, 1", at_least(3.0)),
@@ -31,6 +31,8 @@ const TARGETS: [(&str, &str, &str, Goal); 15] = [
     ("per_second", "chatpost to Telegram, 256", "teloxide, 256", at_least(0.7)),
     ("per_second", "chatpost turns, 256", "chatpost, 256", at_least(0.5)),
     ("per_second", "chatpost on PostgreSQL, 256", "graphile-worker, 256", at_least(5.0)),
+    ("lowest percent of the allowed rate", "broadcast", "", at_least(95.0)),
+    ("all calls over the limits", "broadcast", "", under(1.0)),
     ("ms", "OpenClaw restart, 1 queued", "restart, 1,000,000 queued", at_least(200.0)),
     ("ms", "restart, 1,000,000 queued", "restart, 1,000 queued", under(2.0)),
     ("peak_mib", "OpenClaw, 256", "chatpost, 256", at_least(15.0)),

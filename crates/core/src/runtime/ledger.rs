@@ -43,7 +43,8 @@ impl Claim {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Share {
     All,
-    /// All, but evenly spaced. A burst would leave a reply waiting until the period is over.
+    /// All, but a whole slot for each call, others' included. Were any two closer than that, the
+    /// budget would run out early, and a reply would wait for the rest of the period.
     Even,
     /// Three quarters, so that a message can always follow at once.
     Spare,
@@ -51,36 +52,43 @@ pub(super) enum Share {
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    /// The latest calls under each budget, oldest first, and no more than it allows.
-    calls: Fading<(Area, Budget), VecDeque<Instant>>,
+    uses: Fading<(Area, Budget), Use>,
+}
+
+#[derive(Default)]
+struct Use {
+    /// The latest calls, oldest first, and no more than the budget allows.
+    made: VecDeque<Instant>,
+    /// When each of them has had a slot to itself.
+    even_at: Option<Instant>,
 }
 
 impl Ledger {
     /// When the call would be within its `share` of every budget. `None` means at any time.
     pub(super) fn free_at(&self, claim: &Claim, share: Share) -> Option<Instant> {
         let free_at = |key @ (_, budget): &(Area, Budget)| {
-            let made = self.calls.get(key)?;
+            let Use { made, even_at } = self.uses.get(key)?;
             let allowed = match share {
                 Share::All | Share::Even => budget.calls,
                 Share::Spare => budget.calls - budget.calls.div_ceil(4),
             };
             let allowed = allowed.max(1) as usize;
             let spent = made.len().checked_sub(allowed).map(|oldest| made[oldest] + budget.per);
-            let spaced = made.back().filter(|_| share == Share::Even);
-            spent.max(spaced.map(|&last| last + budget.per / budget.calls.max(1)))
+            spent.max(even_at.filter(|_| share == Share::Even))
         };
         claim.0.iter().filter_map(free_at).max()
     }
 
     pub(super) fn charge(&mut self, claim: &Claim, at: Instant) {
         for key @ (_, budget) in &claim.0 {
-            let made = self.calls.entry(key.clone()).or_default();
+            let Use { made, even_at } = self.uses.entry(key.clone()).or_default();
             if made.len() >= budget.calls as usize {
                 made.pop_front();
             }
             made.push_back(at);
+            *even_at = Some(even_at.unwrap_or(at).max(at) + budget.per / budget.calls.max(1));
         }
-        self.calls.tidy(|(_, budget), made| made.back().is_some_and(|&t| t + budget.per > at));
+        self.uses.tidy(|(_, budget), it| it.made.back().is_some_and(|&t| t + budget.per > at));
     }
 }
 
@@ -108,11 +116,11 @@ mod tests {
             let free_at = |share| ledger.free_at(&claim, share).map(|at| (at - start).as_millis());
             waits.push([Share::All, Share::Even, Share::Spare].map(free_at));
         }
-        assert_eq!(waits[4], [None, Some(165), None]);
-        assert_eq!(waits[5], [None, Some(175), Some(1_000)]);
+        assert_eq!(waits[4], [None, Some(625), None]);
+        assert_eq!(waits[5], [None, Some(750), Some(1_000)]);
         assert_eq!(waits[7], [Some(1_000), Some(1_000), Some(1_020)]);
-        assert_eq!(waits[8], [Some(1_010), Some(1_010), Some(1_030)]);
-        assert!(ledger.calls.values().all(|made| made.len() == 8));
+        assert_eq!(waits[8], [Some(1_010), Some(1_125), Some(1_030)]);
+        assert!(ledger.uses.values().all(|it| it.made.len() == 8));
     }
 
     #[test]
@@ -144,6 +152,6 @@ mod tests {
             ledger.charge(&claim(chat), start + Duration::from_millis(chat * 100));
             assert!(ledger.free_at(&claim(chat.saturating_sub(9)), Share::Even).is_some());
         }
-        assert!(ledger.calls.len() < 100);
+        assert!(ledger.uses.len() < 100);
     }
 }

@@ -97,6 +97,23 @@ async fn a_broadcast_does_not_spend_a_long_periods_budget_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn replies_among_a_broadcast_each_wait_one_slot_at_most_and_waste_none() {
+    let (rig, platform, slot) = (Rig::new(), Scripted::new(), secs(5));
+    let post = rig.start(platform.adapter().budget(LimitScope::Account, 10, 10 * slot)).await;
+    post.broadcast(to("1").plain("x"), (0..200).map(|n| to(&n.to_string()).target().clone())).await;
+    let (started, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
+    for asker in 0..40 {
+        sleep(slot.mul_f64(1.0 + 2.0 * random.f64())).await;
+        let asked = Instant::now();
+        let reply = to(&format!("asker{asker}")).plain("x").relation(Relation::Reply);
+        post.send(reply).await.unwrap().into_result().unwrap();
+        assert!(asked.elapsed() <= slot, "reply {asker} took {:?}", asked.elapsed());
+    }
+    let slots = started.elapsed().as_secs() / slot.as_secs();
+    assert!(platform.faults.count(Op::Send) as u64 >= slots);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wait_of_decades_is_cut_to_a_day() {
     let (rig, platform) = (Rig::new(), Scripted::new());
     let (post, day) = (rig.start(platform.adapter()).await, secs(24 * 3600));
