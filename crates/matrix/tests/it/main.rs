@@ -41,16 +41,21 @@ async fn start() -> (Rig, FakeMatrix, Chatpost) {
 struct Heard(Arc<Mutex<Vec<Event>>>);
 
 impl Heard {
-    /// Starts a process that answers just "ping", and waits until it is listening.
+    /// Starts a process, and waits until it is listening.
     async fn start(&self, rig: &Rig, matrix: &FakeMatrix, allow: Allow) -> Chatpost {
+        let post = self.spawn(rig, matrix, allow).await;
+        eventually(|| health(&post) == ReceiveHealth::Live).await;
+        post
+    }
+
+    /// Starts a process that answers just "ping".
+    async fn spawn(&self, rig: &Rig, matrix: &FakeMatrix, allow: Allow) -> Chatpost {
         let post = rig.start_with(matrix.adapter(), unpaced().all_events(true)).await;
         let heard = self.0.clone();
         rig.serve(&post, allow, async move |turn: Turn| {
             heard.lock().push(turn.event().clone());
             Ok(if turn.text() == "ping" { "pong".into() } else { chatpost::Answer::nothing() })
         });
-        eventually(|| matches!(health(&post), ReceiveHealth::Live | ReceiveHealth::Failing(_)))
-            .await;
         post
     }
 

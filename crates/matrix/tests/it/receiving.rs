@@ -153,7 +153,7 @@ async fn a_room_that_keeps_failing_waits_alone_and_loses_nothing() {
                 eventually(|| health(&post).to_string().contains("\"!direct\" wait")).await;
                 if round == 1 {
                     rig.kill(post).await;
-                    post = heard.start(&rig, &matrix, Allow::anyone()).await;
+                    post = heard.spawn(&rig, &matrix, Allow::anyone()).await;
                 }
             }
 
@@ -178,7 +178,7 @@ async fn many_rooms_that_hang_do_not_starve_one_that_is_well() {
         matrix.say(room, ANN, "waiting");
     }
     let said = say_many(&matrix);
-    let _post = heard.start(&rig, &matrix, Allow::anyone()).await;
+    let _post = heard.spawn(&rig, &matrix, Allow::anyone()).await;
     sleep(secs(600)).await;
     assert_eq!(heard.texts().await, said);
 }
